@@ -1,0 +1,142 @@
+// A batch is one buffer of whole frames, with an index that says where each starts and where it came from.
+import { type Frame, idAt, lengthAt, timestampAt } from "./frame.ts";
+import { isTimed } from "./ids.ts";
+
+export const MAX_BATCH_BYTES = 1_000_000;
+
+const OFFSET = 0, SOURCE = 1, POSITION = 2, ENTRY = 3;
+const FIRST_ENTRIES = 256;
+
+/** A batch as it crosses threads: both buffers are transferred. */
+export interface PackedBatch {
+  buffer: ArrayBuffer;
+  index: ArrayBuffer;
+  length: number;
+  count: number;
+}
+
+/** Where a frame, or the first frame that it was made from, entered the run. */
+export interface Origin {
+  /** Stands for a file; 0 if the frame has none. */
+  source: number;
+  /** The byte or line in it. */
+  position: number;
+}
+
+export class Batch {
+  /** The whole buffer; the frames take the first `length` bytes. */
+  readonly bytes: Uint8Array<ArrayBuffer>;
+  readonly data: DataView<ArrayBuffer>;
+  length = 0;
+  /** Frames that are not inside another. */
+  count = 0;
+  #index: Float64Array<ArrayBuffer>;
+
+  constructor(buffer: ArrayBuffer, index: ArrayBuffer = new Float64Array(ENTRY * FIRST_ENTRIES).buffer) {
+    this.bytes = new Uint8Array(buffer);
+    this.data = new DataView(buffer);
+    this.#index = new Float64Array(index);
+  }
+
+  static unpack({ buffer, index, length, count }: PackedBatch): Batch {
+    const batch = new Batch(buffer, index);
+    batch.length = length;
+    batch.count = count;
+    return batch;
+  }
+
+  pack(): PackedBatch {
+    return { buffer: this.bytes.buffer, index: this.#index.buffer, length: this.length, count: this.count };
+  }
+
+  get frames(): Uint8Array<ArrayBuffer> {
+    return this.bytes.subarray(0, this.length);
+  }
+
+  /** Takes in the frame that has been written just after the last one. */
+  commit(source: number, position: number): void {
+    const entry = ENTRY * this.count++;
+    if (entry >= this.#index.length) {
+      const larger = new Float64Array(2 * entry);
+      larger.set(this.#index);
+      this.#index = larger;
+    }
+    this.#index[entry + OFFSET] = this.length;
+    this.#index[entry + SOURCE] = source;
+    this.#index[entry + POSITION] = position;
+    this.length += lengthAt(this.data, this.length);
+  }
+
+  /** Forgets all but the first `count` frames. */
+  truncate(count: number): void {
+    if (count < this.count) this.length = this.offset(count), this.count = count;
+  }
+
+  offset(frame: number): number {
+    return this.#index[ENTRY * frame + OFFSET] | 0;
+  }
+  source(frame: number): number {
+    return this.#index[ENTRY * frame + SOURCE];
+  }
+  position(frame: number): number {
+    return this.#index[ENTRY * frame + POSITION];
+  }
+  timestamp(frame: number): number {
+    return timestampAt(this.data, this.offset(frame));
+  }
+  isTimed(frame: number): boolean {
+    return isTimed(idAt(this.data, this.offset(frame)));
+  }
+
+  /** The greatest timestamp of its timed frames. */
+  latest(): number {
+    let latest = -Infinity;
+    for (let frame = 0; frame < this.count; frame++) {
+      if (this.isTimed(frame)) latest = Math.max(latest, this.timestamp(frame));
+    }
+    return latest;
+  }
+
+  view<View extends Frame>(frame: number, view: View): View {
+    return view.moveTo(this.data, this.offset(frame));
+  }
+
+  /** The number of the frame that holds the byte at `offset`. */
+  frameAt(offset: number): number {
+    let frame = 0;
+    while (frame + 1 < this.count && this.offset(frame + 1) <= offset) frame++;
+    return frame;
+  }
+
+  /** A copy in `buffer`, or in a new one of just the right size. */
+  copy(buffer: ArrayBuffer = new ArrayBuffer(this.length)): Batch {
+    new Uint8Array(buffer).set(this.frames);
+    const index = this.#index.slice(0, ENTRY * Math.max(1, this.count)).buffer;
+    return Batch.unpack({ buffer, index, length: this.length, count: this.count });
+  }
+}
+
+const MOST_SPARE_BYTES = 16 << 20;
+
+/** Hands out empty batches of one size, and reuses those given back. */
+export class BatchPool {
+  #spare: Batch[] = [];
+
+  constructor(readonly batchBytes: number = MAX_BATCH_BYTES) {}
+
+  /** A frame that is larger than a batch travels alone, in a buffer of its own. */
+  take(atLeast = 0): Batch {
+    if (atLeast > this.batchBytes) return new Batch(new ArrayBuffer(atLeast));
+    return this.#spare.pop() ?? new Batch(new ArrayBuffer(this.batchBytes));
+  }
+
+  copyOf(batch: Batch): Batch {
+    return batch.copy(this.take(batch.length).bytes.buffer);
+  }
+
+  giveBack(batch: Batch): void {
+    batch.truncate(0);
+    const wanted = batch.bytes.length === this.batchBytes && this.#spare.length * this.batchBytes < MOST_SPARE_BYTES;
+    if (wanted) this.#spare.push(batch);
+  }
+}

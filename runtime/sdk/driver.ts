@@ -1,0 +1,127 @@
+// Calls one actor's hooks and keeps its account. The engine and the test harness both run actors through this.
+import {
+  type Account,
+  AccountedOutput,
+  type Batch,
+  type BatchPool,
+  BatchWriter,
+  emptyAccount,
+  FrameError,
+  type Origin,
+  type Policy,
+  TriggeredInput,
+} from "../adf/mod.ts";
+import type { Actor, Hooks } from "./actor.ts";
+
+/** What a hook threw, and the frame that it was working on. */
+export class Fault extends Error {
+  origin?: Origin;
+  timestamp?: number;
+
+  constructor(override readonly cause: unknown, batch?: Batch, offset = -1) {
+    super(cause instanceof Error ? cause.message : String(cause));
+    if (cause instanceof FrameError) offset = cause.offset;
+    if (!batch || offset < 0) return;
+    const frame = batch.frameAt(offset);
+    this.origin = { source: batch.source(frame), position: batch.position(frame) };
+    if (batch.isTimed(frame)) this.timestamp = batch.timestamp(frame);
+  }
+}
+
+/** Every method throws only a `Fault`. Whatever was given out before the fault can still be collected. */
+export class Driver {
+  readonly account: Account = emptyAccount();
+  #out: AccountedOutput;
+  #input: TriggeredInput;
+  #isConsumer: boolean;
+
+  constructor(readonly actor: Actor, readonly hooks: Hooks, readonly pool: BatchPool, policy: Policy = "copy") {
+    this.#isConsumer = actor.role === "consumer";
+    this.#out = new AccountedOutput(new BatchWriter(pool), this.account);
+    const { needs } = actor.trigger ?? {};
+    const trigger = this.#isConsumer ? { needs, consumes: needs } : actor.trigger ?? {};
+    this.#input = new TriggeredInput(trigger, this.#isConsumer ? "consume" : policy, this.#out);
+  }
+
+  /** The frames given out since the last call. */
+  collect(): Batch[] {
+    const batches = this.#out.writer.take();
+    if (this.#isConsumer) batches.splice(0).forEach((batch) => this.pool.giveBack(batch));
+    for (const batch of batches) this.#out.account.out += batch.count;
+    return batches;
+  }
+
+  /** Runs a batch through the actor. The batch is the driver's from now on. */
+  async feed(batch: Batch): Promise<void> {
+    const { account } = this.#out, frames = batch.count;
+    account.in += frames;
+    if (!this.#isConsumer) return await this.#feed(batch);
+    // A consumer's frames end there, whatever it calls.
+    this.#out.account = emptyAccount();
+    try {
+      await this.#feed(batch);
+      account.consumed += frames;
+    } finally {
+      account.matched += this.#out.account.matched;
+      this.#out.account = account;
+    }
+  }
+
+  /** Shows the actor the first frames of its stream, and returns what it makes of them. Nothing is counted. */
+  async rehearse(batch: Batch): Promise<Batch[]> {
+    await this.guard(() => this.hooks.prime?.(this.#input.load(batch)), batch);
+    this.#out.account = emptyAccount();
+    // A bad frame among them is reported when it comes again as data.
+    await this.#feed(batch).catch(() => {});
+    const batches = this.collect();
+    this.#out.account = this.account;
+    return batches;
+  }
+
+  produce(): Promise<boolean> {
+    return this.guard(() => this.hooks.produce!(this.#out));
+  }
+
+  advance(watermark: number): number {
+    try {
+      return this.hooks.advance?.(watermark, this.#out) ?? watermark;
+    } catch (cause) {
+      throw new Fault(cause);
+    }
+  }
+
+  endRun(): Promise<void> {
+    return this.guard(() => this.hooks.endRun?.(this.#out));
+  }
+
+  async guard<Result>(hook: () => Result | Promise<Result>, batch?: Batch): Promise<Result> {
+    try {
+      return await hook();
+    } catch (cause) {
+      throw new Fault(cause, batch);
+    }
+  }
+
+  async #feed(batch: Batch): Promise<void> {
+    const { hooks } = this, input = this.#input.load(batch), out = this.#out;
+    const visitAll = (): void => input.each((frame, _, event) => hooks.frame?.(frame, out, event));
+    try {
+      if (hooks.batch) await hooks.batch(input, out);
+      else if (hooks.frame) visitAll();
+      if (!input.handled && !this.#isConsumer && (input.policy === "consume" || this.actor.trigger?.consumes?.length)) {
+        visitAll();
+      }
+    } catch (cause) {
+      const fault = new Fault(cause, batch, input.current);
+      if (cause instanceof FrameError && this.actor.stateless && !input.handled) {
+        batch.truncate(batch.frameAt(cause.offset));
+        if (batch.count > 0) await this.#feed(batch);
+      }
+      throw fault;
+    }
+    out.account.matched += input.matches.length;
+    if (input.handled) return this.pool.giveBack(batch);
+    out.account.passed += batch.count;
+    out.writer.append(batch);
+  }
+}

@@ -1,0 +1,6 @@
+// What an actor imports, as "agaflow".
+export * from "../adf/mod.ts";
+export * from "./actor.ts";
+export * from "./options.ts";
+export { suggest } from "./setting.ts";
+export { parseQuantity } from "./units.ts";

@@ -1,0 +1,48 @@
+// Results that are slow to compute and safe to lose: compiled kernels, bases, prepared bases.
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+
+export function cacheFolder(): string {
+  return Deno.env.get("AGAFLOW_CACHE") || join(Deno.env.get("XDG_CACHE_HOME") || join(homedir(), ".cache"), "agaflow");
+}
+
+/** A cache key for everything that a result depends on. */
+export function digest(...parts: (string | Uint8Array)[]): string {
+  const hash = createHash("sha256");
+  for (const part of parts) hash.update(`${part.length}:`).update(part);
+  return hash.digest("hex").slice(0, 32);
+}
+
+/**
+ * The path of the cache entry `name`, made first if it is missing. Put a `digest` in the name.
+ * Threads and processes that want the same entry wait for the one that makes it.
+ */
+export async function cachedFile(name: string, make: () => Uint8Array | Promise<Uint8Array>): Promise<string> {
+  const path = join(cacheFolder(), name);
+  if (existsSync(path)) return path;
+  await Deno.mkdir(cacheFolder(), { recursive: true });
+  using lock = await Deno.open(`${path}.lock`, { create: true, write: true });
+  await lock.lock(true);
+  if (!existsSync(path)) {
+    await Deno.writeFile(`${path}.part`, await make());
+    using written = await Deno.open(`${path}.part`, { write: true });
+    await written.sync();
+    await Deno.rename(`${path}.part`, path);
+  }
+  return path;
+}
+
+const fileDigests = new Map<string, Promise<string>>();
+
+/** The digest of a file's content. It is remembered for as long as the file system says that the file is unchanged. */
+export function fileDigest(path: string): Promise<string> {
+  const { dev, ino, size, mtime, ctime } = Deno.statSync(path);
+  const identity = digest(Deno.realPathSync(path), JSON.stringify([dev, ino, size, mtime, ctime]));
+  const read = async (): Promise<Uint8Array> => new TextEncoder().encode(digest(await Deno.readFile(path)));
+  if (!fileDigests.has(identity)) {
+    fileDigests.set(identity, cachedFile(`file-${identity}.txt`, read).then(Deno.readTextFile));
+  }
+  return fileDigests.get(identity)!;
+}

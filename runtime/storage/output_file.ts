@@ -1,0 +1,72 @@
+// A file that takes its final name only when it is whole.
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
+
+/** The names that an output may have: whole, being written, and cut short by a failure. */
+export const namesOf = (path: string): string[] => [path, `${path}.inprogress`, `${path}.incomplete`];
+
+// Syncing in the background as the file grows leaves little to wait for at the end.
+const SYNC_EVERY_BYTES = 32 << 20;
+
+/** It replaces what is there, so the caller must have checked `namesOf(path)`; an `outputFile` option does. */
+export class OutputFile {
+  #file: Deno.FsFile;
+  #unsynced = 0;
+  #syncing?: Promise<void>;
+  #syncError?: unknown;
+
+  constructor(readonly path: string) {
+    Deno.mkdirSync(dirname(path), { recursive: true });
+    // The lock keeps a second run that was given the same output from writing into this one's file.
+    this.#file = Deno.openSync(namesOf(path)[1], { write: true, create: true });
+    if (!this.#file.tryLockSync(true)) {
+      this.#file.close();
+      throw new Deno.errors.Busy(`another run is writing ${path}`);
+    }
+    this.#file.truncateSync();
+  }
+
+  write(bytes: Uint8Array): void {
+    for (let done = 0; done < bytes.length;) done += this.#file.writeSync(bytes.subarray(done));
+    this.#unsynced += bytes.length;
+    if (this.#unsynced < SYNC_EVERY_BYTES || this.#syncing) return;
+    this.#unsynced = 0;
+    this.#syncing = this.#syncInBackground();
+  }
+
+  /** Cuts the file back to `length` bytes, as after a write that failed half way. */
+  truncate(length: number): void {
+    this.#file.truncateSync(length);
+  }
+
+  /** Returns the name that the file now has. */
+  async close(complete: boolean): Promise<string> {
+    const [whole, inProgress, incomplete] = namesOf(this.path);
+    using file = this.#file;
+    await this.#syncing;
+    await file.sync().catch((error) => this.#syncError ??= error);
+    const name = complete && !this.#syncError ? whole : incomplete;
+    await Deno.rename(inProgress, name);
+    if (this.#syncError) throw this.#syncError;
+    if (name === whole && existsSync(incomplete)) await Deno.remove(incomplete);
+    return name;
+  }
+
+  async #syncInBackground(): Promise<void> {
+    try {
+      // A handle of its own, since Deno queues the operations on one handle.
+      using file = await Deno.open(namesOf(this.path)[1], { write: true });
+      await file.syncData();
+    } catch (error) {
+      this.#syncError = error;
+    }
+    this.#syncing = undefined;
+  }
+}
+
+/** Writes a file that is ready all at once. */
+export async function writeOutputFile(path: string, content: Uint8Array | string, complete = true): Promise<string> {
+  const file = new OutputFile(path);
+  file.write(typeof content === "string" ? new TextEncoder().encode(content) : content);
+  return await file.close(complete);
+}
