@@ -107,6 +107,11 @@ export class BatchWriter {
   take(): Batch[] {
     this.#depth = this.#pending = 0;
     this.#seal();
+    return this.takeFull();
+  }
+
+  /** Hands over the batches that are full, and goes on filling the last. */
+  takeFull(): Batch[] {
     return this.#full.splice(0);
   }
 

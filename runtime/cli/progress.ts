@@ -1,0 +1,55 @@
+// Progress on standard error: one bar that is redrawn on a terminal, a plain line now and then elsewhere.
+const BAR_CELLS = 24;
+const PLAIN_LINE_MS = 5000;
+const REDRAW_MS = 100;
+const ERASE_LINE = "\r\x1b[2K";
+
+export function formatSeconds(seconds: number): string {
+  if (seconds < 10) return `${seconds.toFixed(1)} s`;
+  const whole = Math.round(seconds);
+  if (whole < 120) return `${whole} s`;
+  return whole < 7200 ? `${Math.round(whole / 60)} min` : `${(whole / 3600).toFixed(1)} h`;
+}
+
+const write = (text: string): void => void Deno.stderr.writeSync(new TextEncoder().encode(text));
+
+export class ProgressDisplay {
+  #onTerminal = Deno.stderr.isTerminal();
+  #activity = "";
+  #started = 0;
+  #shown = -Infinity;
+  #drawn = false;
+
+  /** `fraction` runs from 0 to 1, and is left out when the end is not known. */
+  show(activity: string, fraction = NaN, detail = ""): void {
+    const now = performance.now();
+    if (activity !== this.#activity) this.#activity = activity, this.#started = now, this.#shown = -Infinity;
+    if (now - this.#shown < (this.#onTerminal ? REDRAW_MS : PLAIN_LINE_MS)) return;
+    this.#shown = now;
+    const parts = [activity], seconds = (now - this.#started) / 1000;
+    if (fraction >= 0) {
+      const cells = Math.round(BAR_CELLS * Math.min(1, fraction));
+      if (this.#onTerminal) parts.push("█".repeat(cells) + "░".repeat(BAR_CELLS - cells));
+      parts.push(`${Math.floor(100 * fraction)} %`);
+    }
+    if (detail) parts.push(detail);
+    if (fraction > 0 && fraction < 1 && seconds > 0.2) {
+      parts.push(`${formatSeconds(seconds * (1 / fraction - 1))} left`);
+    }
+    const line = parts.join("  ");
+    // A line that wraps could not be erased.
+    write(this.#onTerminal ? ERASE_LINE + line.slice(0, (Deno.consoleSize().columns || Infinity) - 1) : `${line}\n`);
+    this.#drawn = this.#onTerminal;
+  }
+
+  /** Prints a line that stays. */
+  say(line: string): void {
+    this.clear();
+    write(`${line}\n`);
+  }
+
+  clear(): void {
+    if (this.#drawn) write(ERASE_LINE);
+    this.#drawn = false;
+  }
+}

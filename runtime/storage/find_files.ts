@@ -1,0 +1,54 @@
+// Paths as users give them: files, folders, patterns and numbered chains.
+import { existsSync, globSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { InputError } from "../adf/error.ts";
+
+const CHAIN_MEMBER = /^(.*\D|)(\d{4,})(\D*)$/;
+
+/** Numbers in names compare by value, so that chunk 10 follows chunk 9. */
+function naturalOrder(a: string, b: string): number {
+  const padded = (text: string): string => text.replace(/\d+/g, (digits) => digits.padStart(20, "0"));
+  return padded(a) < padded(b) ? -1 : padded(a) > padded(b) ? 1 : a < b ? -1 : 1;
+}
+
+export function findPath(path: string, folder: string): string {
+  const full = resolve(folder, path);
+  if (!existsSync(full)) throw new InputError(`${full} does not exist`);
+  return full;
+}
+
+/** The files that a path or pattern names. A name that exists is never taken for a pattern. */
+export function findFiles(pattern: string, folder: string): string[] {
+  if (existsSync(resolve(folder, pattern)) || !/[*?[{]/.test(pattern)) {
+    const path = findPath(pattern, folder);
+    if (Deno.statSync(path).isDirectory) {
+      throw new InputError(`${path} is a folder; name its files, as in ${join(pattern, "*.adf")}`);
+    }
+    return [path];
+  }
+  const files = globSync(pattern, { cwd: folder }).map((path) => resolve(folder, path))
+    .filter((path) => !Deno.statSync(path).isDirectory);
+  if (files.length === 0) throw new InputError(`no file matches ${resolve(folder, pattern)}`);
+  return files.sort(naturalOrder);
+}
+
+/** A numbered file such as psa_0000.adf and all that follow it in its folder. A gap in the numbers is an error. */
+export function findChain(first: string): string[] {
+  const parts = CHAIN_MEMBER.exec(basename(first));
+  if (!parts) {
+    throw new InputError(`${first} starts no chain: its name needs a number of four digits, as in psa_0000.adf`);
+  }
+  const [, prefix, digits, suffix] = parts, start = Number(digits);
+  const numbers = [...Deno.readDirSync(dirname(first))].map(({ name }) => CHAIN_MEMBER.exec(name))
+    .filter((other) => other?.[1] === prefix && other[3] === suffix).map((other) => Number(other![2]))
+    .filter((number) => number >= start).sort((a, b) => a - b);
+  const nameOf = (number: number): string =>
+    join(dirname(first), prefix + String(number).padStart(digits.length, "0") + suffix);
+  const gap = numbers.findIndex((number, index) => number !== start + index);
+  if (gap >= 0) {
+    throw new InputError(
+      `${nameOf(start + gap)} is missing from its chain, which goes on to ${nameOf(numbers.at(-1)!)}`,
+    );
+  }
+  return numbers.map(nameOf);
+}
