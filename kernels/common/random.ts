@@ -1,0 +1,20 @@
+// Seeded random numbers for what is drawn once, before a run. Kernels use assembly/random.ts.
+
+export interface Random {
+  /** From `low` up to, but never, `high`. */
+  between(low: number, high: number): number;
+}
+
+/** The same key always gives the same sequence: Mulberry32, started from the key's FNV-1a hash. */
+export function seededRandom(key: string): Random {
+  let state = 0x811c9dc5;
+  for (const character of key) state = Math.imul(state ^ character.codePointAt(0)!, 0x01000193);
+  return {
+    between(low: number, high: number): number {
+      state = state + 0x6d2b79f5 | 0;
+      let bits = Math.imul(state ^ state >>> 15, state | 1);
+      bits ^= bits + Math.imul(bits ^ bits >>> 7, bits | 61);
+      return low + (high - low) * ((bits ^ bits >>> 14) >>> 0) / 2 ** 32;
+    },
+  };
+}
