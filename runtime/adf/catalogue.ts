@@ -9,8 +9,9 @@ import { KEY_BYTES, KEY_ID, KEY_LENGTH } from "./layout.ts";
 import { psa } from "./psa.ts";
 import { recoil } from "./recoil.ts";
 import { ccrystal, crystal } from "./traces.ts";
+import { truth } from "./truth.ts";
 
-const STANDARD_TYPES: FrameType[] = [crystal, ccrystal, psa, gammas, recoil, eventData, eventPsa, anyEvent];
+const STANDARD_TYPES: FrameType[] = [crystal, ccrystal, psa, gammas, recoil, truth, eventData, eventPsa, anyEvent];
 
 const isPossibleLength = (length: number): boolean => length >= KEY_BYTES && length <= MAX_FRAME_BYTES;
 

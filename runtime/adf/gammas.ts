@@ -5,7 +5,7 @@ import * as layout from "./layout.ts";
 
 const { GAMMA_BYTES, GAMMAS_CURRENT_VERSION, GAMMAS_HEAD_BYTES } = layout;
 
-/** An interaction: its place in the world in mm, and its energy. */
+/** An interaction: its place in mm, and its energy. A tracked gamma ray has them in the world. */
 export class Interaction extends Part {
   get x(): number {
     return this.frame.f32(this.start);

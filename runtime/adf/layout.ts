@@ -19,6 +19,7 @@ export const CCRYSTAL_ID = 0xfa010111;
 export const PSA_ID = 0xfa010102;
 export const GAMMAS_ID = 0xfa7a0105;
 export const RECOIL_ID = 0xfa7a0106;
+export const TRUTH_ID = 0xfa7a0107;
 export const COMPOSITE_FORM = 0xca; // the top byte of a composite frame's id
 
 // data:crystal, data:ccrystal and data:psa all start with these two.
@@ -83,3 +84,20 @@ export const KIND_PAIR = 3;
 export const RECOIL_VELOCITY = 20; // 3 x f32, as a fraction of the speed of light
 export const RECOIL_POSITION = 32; // 3 x f32, mm from the source's usual position
 export const RECOIL_BYTES = 44;
+
+// data:truth: the head, then the emitted gamma rays, then their deposits by owner and order.
+export const TRUTH_EMITTED_COUNT = 20; // u16
+export const TRUTH_DEPOSIT_COUNT = 22; // u16
+export const TRUTH_TIME = 24; // f32, ns from the key's timestamp
+export const TRUTH_HEAD_BYTES = 28;
+export const EMITTED_DIRECTION = 0; // 3 x f32, a unit vector in the world
+export const EMITTED_ENERGY = 12; // f32, keV
+export const EMITTED_REST_ENERGY = 16; // f32, keV in the emitter's rest frame
+export const EMITTED_BYTES = 20;
+export const DEPOSIT_POSITION = 0; // 3 x f32, mm in the crystal's frame
+export const DEPOSIT_ENERGY = 12; // f32, keV
+export const DEPOSIT_OWNER = 16; // u16: the index of the emitted gamma ray
+export const DEPOSIT_ORDER = 18; // u16: 0 for the owner's first
+export const DEPOSIT_CRYSTAL = 20; // u16
+export const DEPOSIT_SEGMENT = 22; // u16
+export const DEPOSIT_BYTES = 24;

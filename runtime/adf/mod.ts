@@ -16,4 +16,5 @@ export * from "./psa.ts";
 export * from "./recoil.ts";
 export * from "./traces.ts";
 export * from "./trigger.ts";
+export * from "./truth.ts";
 export * from "./writer.ts";
