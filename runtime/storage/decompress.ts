@@ -1,4 +1,5 @@
-import { Readable, type Transform } from "node:stream";
+import type { Transform } from "node:stream";
+import { finished } from "node:stream/promises";
 import { createGunzip, createZstdDecompress } from "node:zlib";
 import type { ByteSource } from "./byte_source.ts";
 import { isZstdSkippable, ZSTD_MAGIC } from "./magic.ts";
@@ -7,16 +8,28 @@ const CHUNK_BYTES = 1 << 18;
 // Small, because the decoder holds all that one piece expands to, which can be a thousand times more.
 const GZIP_PIECE_BYTES = 1 << 16;
 
+/** The decoder is never paused, since a paused stream drops the good data that it holds when it meets damage. */
 async function* decode(pieces: AsyncIterable<Uint8Array>, decoder: Transform): AsyncGenerator<Uint8Array> {
-  const source = Readable.from(pieces, { objectMode: false });
-  // A fault ends the input in good order, so that all before it is still decoded.
-  let fault: unknown;
-  source.on("error", (error) => (fault = error, decoder.end())).pipe(decoder);
+  const decoded: Uint8Array[] = [];
+  let fault: unknown, wake = (): void => {};
+  const ended = finished(decoder.on("data", (chunk) => decoded.push(chunk))).catch((
+    error,
+  ) => (fault ??= error, wake()));
   try {
-    yield* decoder;
-  } finally {
-    source.destroy();
+    for await (const piece of pieces) {
+      const ready = decoded.splice(0);
+      const written = new Promise<void>((resolve) => wake = resolve);
+      decoder.write(piece, () => wake());
+      yield* ready;
+      await written;
+      if (fault) break;
+    }
+  } catch (error) {
+    fault = error;
   }
+  decoder.end();
+  await ended;
+  yield* decoded;
   if (fault) throw fault;
 }
 
