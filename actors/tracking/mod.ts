@@ -1,0 +1,96 @@
+import {
+  anyEvent,
+  choice,
+  crystalName,
+  defineActor,
+  energy,
+  flag,
+  FrameError,
+  gammas,
+  group,
+  InputError,
+  inputPath,
+  layout,
+  length,
+  number,
+  psa,
+  vector,
+} from "agaflow";
+import { A180, parsePositionTable, type Vector } from "../../kernels/geometry/mod.ts";
+import * as outcome from "../../kernels/tracking/layout.ts";
+import { Tracker, trackingKernel } from "../../kernels/tracking/mod.ts";
+import { loadKernel } from "../../runtime/storage/kernels.ts";
+
+const MIXED_RECOILS = "some events hold a data:recoil frame and others do not, so these would get no Doppler " +
+  "correction. Set recoil.beta to the speed that holds for them (0 for none), or recoil.required to reject them";
+
+function velocityOf(beta: number, direction: Vector): Vector {
+  const norm = Math.hypot(...direction);
+  if (norm === 0) throw new InputError("recoil.direction is [0, 0, 0], which points nowhere");
+  return direction.map((component) => beta * component / norm) as Vector;
+}
+
+function faultAt(verdict: number, data: DataView, offset: number): FrameError {
+  const id = data.getUint16(offset + layout.FRAME_CRYSTAL, true);
+  const crystal = id < layout.CRYSTALS ? `crystal ${crystalName(id)} (id ${id})` : `crystal ${id}`;
+  if (verdict === outcome.UNKNOWN_CRYSTAL) return new FrameError(`${crystal} is missing from the geometry`, offset);
+  const limits = `${outcome.MAX_HIT_KEV} keV, or lies over ${outcome.MAX_HIT_OFFSET_MM} mm from the crystal`;
+  return new FrameError(`a hit in ${crystal} is not a number, has over ${limits}`, offset);
+}
+
+export default defineActor({
+  summary: "Groups the hits of each event into gamma rays, and corrects these for the Doppler shift.",
+  options: {
+    method: choice("The tracking algorithm.", ["oft"]).default("oft"),
+    geometry: inputPath("A CrystalPositionLookUpTable. Without one, the full array of 180 crystals.").optional(),
+    source: vector("Where the gamma rays are emitted, in the geometry's frame.", length().min("-10 m").max("10 m"))
+      .default([0, 0, 0]),
+    recoil: group("The emitter's motion. A data:recoil frame overrides it for its event.", {
+      beta: number("The speed, as a fraction of that of light. Without it, the emitter is at rest.").min(0).max(0.99)
+        .optional(),
+      direction: vector("The direction, of any length.", number()).default([0, 0, 1]),
+      required: flag("Rejects events that hold no data:recoil frame.").default(false),
+    }).default({}),
+    oft: group("The parameters of method oft.", {
+      position_error: length("The error of each coordinate of a hit: OFT's sigma theta.").above(0).max("1 m")
+        .default("8 mm"),
+      energy_error: energy("The error of a hit's energy.").min("1 eV").max("1 MeV").default("3 keV"),
+      track_cut: number("The least figure of merit of a gamma ray with several hits.").min(0).max(1).default(0.05),
+      single_cut: number("The least figure of merit of a gamma ray with one hit; 1 keeps none.").min(0).max(1)
+        .default(0.02),
+      isolation: length("How far a lone hit must be from all others.").min(0).default("40 mm"),
+      inner_radius: length("The inner radius of the germanium shell.").min(0).max("10 m").default("235 mm"),
+    }).default({}),
+  },
+  trigger: { needs: [anyEvent, psa], consumes: [gammas], gives: [gammas] },
+  stateless: true,
+
+  async start({ options }) {
+    const { source, recoil, oft } = options;
+    const tracker = new Tracker((await loadKernel(trackingKernel)).module, {
+      geometry: options.geometry
+        ? parsePositionTable(await Deno.readTextFile(options.geometry), options.geometry)
+        : A180,
+      source,
+      velocity: velocityOf(recoil.beta ?? 0, recoil.direction),
+      method: { oft },
+    });
+    // Unless the user has said what holds without a data:recoil frame, all events must agree on having one.
+    const mustAgree = recoil.beta === undefined;
+    let usualVerdict: number | undefined;
+
+    return {
+      batch(input, out) {
+        const outcomes = tracker.track(input.batch.frames, input.matches);
+        input.each((event, match) => {
+          const verdict = outcomes[outcome.OUTCOME_WORDS * match], offset = outcomes[outcome.OUTCOME_WORDS * match + 1];
+          if (verdict === outcome.TOO_MANY_HITS) return out.reject(`over ${outcome.MAX_EVENT_HITS} hits`);
+          if (verdict > outcome.TOO_MANY_HITS) throw faultAt(verdict, event.data, offset);
+          if (verdict === outcome.TRACKED && recoil.required) return out.reject("no data:recoil frame");
+          if (mustAgree && verdict !== (usualVerdict ??= verdict)) throw new FrameError(MIXED_RECOILS, event.offset);
+          out.add(tracker.data, offset);
+        });
+      },
+    };
+  },
+});
