@@ -17,6 +17,7 @@ export const CORES = 2;
 export const CRYSTAL_ID = 0xfa010101;
 export const CCRYSTAL_ID = 0xfa010111;
 export const PSA_ID = 0xfa010102;
+export const EVENT_PSA_ID = 0xca010102;
 export const GAMMAS_ID = 0xfa7a0105;
 export const RECOIL_ID = 0xfa7a0106;
 export const TRUTH_ID = 0xfa7a0107;
