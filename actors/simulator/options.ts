@@ -1,0 +1,46 @@
+import {
+  angle,
+  choice,
+  duration,
+  flag,
+  group,
+  integer,
+  length,
+  list,
+  number,
+  rate,
+  text,
+  type ValuesOf,
+  vector,
+} from "agaflow";
+import { HIT_OPTIONS } from "../../kernels/transport/options.ts";
+
+export const OPTIONS = {
+  source: list(
+    "What each decay emits, all of it at once: 60Co, 137Cs, 152Eu, lines such as `1 MeV`, or even continua such as " +
+      "`50 keV to 3 MeV`.",
+    text(),
+  ).default("60Co"),
+  multiplicity: integer("How many times over each decay emits the source.").min(1).default(1),
+  rate: rate("The mean rate of decays. They come at random moments.").min("0.01 Hz").max("100 MHz").default("10 kHz"),
+  decays: integer("How many decays the run has.").min(1).default(100_000),
+  endless: flag("Goes on until the run is stopped, whatever `decays` is.").default(false),
+  real_time: flag("Gives frames out as the clock reaches them, and not as fast as it can.").default(false),
+  crystals: list("The crystals present, by name or id: single ones, or ranges such as `0-44` or `00A-14C`.", text())
+    .default("0-179"),
+  position: vector("Where the source is, from the array's centre.", length()).default([0, 0, 0]),
+  recoil: group("The motion of the emitting nuclei.", {
+    beta: number("Their speed, as a fraction of that of light.").min(0).max(0.5).default(0),
+    direction: vector("Their direction, of any length.", number()).default([0, 0, 1]),
+    cone: angle("Each flies at random within this angle of that direction.").min(0).max("180 deg").default(0),
+    frames: flag("Adds a data:recoil frame with the true velocity to each decay that the array saw.").default(false),
+  }).default({}),
+  ancillary: group("Adds data:ranc0 frames of a particle detector in coincidence.", {
+    efficiency: number("The share of decays that it sees.").min(0).max(1).default(1),
+    delay: duration("How much later than the array's its timestamps are.").min(0).max("1 ms").default(0),
+  }).optional(),
+  emit: choice("What the crystals give: data:psa frames.", ["hits"]).default("hits"),
+  ...HIT_OPTIONS,
+};
+
+export type Settings = ValuesOf<typeof OPTIONS>;
