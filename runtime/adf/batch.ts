@@ -1,4 +1,5 @@
 // A batch is one buffer of whole frames, with an index that says where each starts and where it came from.
+import { FrameError } from "./error.ts";
 import { type Frame, idAt, lengthAt, timestampAt } from "./frame.ts";
 import { isTimed } from "./ids.ts";
 
@@ -116,6 +117,16 @@ export class Batch {
   }
 }
 
+/** A frame's timestamp, for putting it in order. Past 2^53 ticks, which is 2.8 years, numbers are not exact. */
+export function checkOrderable(batch: Batch, frame: number): number {
+  const timestamp = batch.timestamp(frame);
+  if (timestamp <= Number.MAX_SAFE_INTEGER) return timestamp;
+  throw new FrameError(
+    "the timestamp is past the limit of 2^53 ticks for putting frames in order",
+    batch.offset(frame),
+  );
+}
+
 const MOST_SPARE_BYTES = 16 << 20;
 
 /** Hands out empty batches of one size, and reuses those given back. */
@@ -128,6 +139,11 @@ export class BatchPool {
   take(atLeast = 0): Batch {
     if (atLeast > this.batchBytes) return new Batch(new ArrayBuffer(atLeast));
     return this.#spare.pop() ?? new Batch(new ArrayBuffer(this.batchBytes));
+  }
+
+  /** A batch that is not needed here, if there is one. */
+  takeSpare(): Batch | undefined {
+    return this.#spare.pop();
   }
 
   copyOf(batch: Batch): Batch {

@@ -1,5 +1,5 @@
 import { type Account, tally } from "./account.ts";
-import type { Batch } from "./batch.ts";
+import type { Batch, BatchPool } from "./batch.ts";
 import { eventData } from "./events.ts";
 import { type Frame, idAt, lengthAt } from "./frame.ts";
 import type { FrameType } from "./frame_type.ts";
@@ -27,8 +27,8 @@ export interface Output {
   readonly full: boolean;
   /** For producers, and actors that hold frames back: the origin of the frames that follow, which errors will name. */
   from(source: number, position: number): void;
-  /** For producers that fill buffers themselves: an empty batch, to be given to `send`. */
-  borrow(atLeast?: number): Batch;
+  /** For producers that fill buffers themselves: they take an empty batch from here, and give it to `send`. */
+  readonly pool: BatchPool;
   send(batch: Batch): void;
   /** For actors that hold frames back: counts one that they took as used up. */
   consume(): void;
@@ -60,8 +60,8 @@ export class AccountedOutput implements Output {
     this.writer.position = position;
   }
 
-  borrow(atLeast = 0): Batch {
-    return this.writer.pool.take(atLeast);
+  get pool(): BatchPool {
+    return this.writer.pool;
   }
 
   send(batch: Batch): void {

@@ -1,7 +1,7 @@
 import type { Account, Catalogue, Frame, Input, Output, Trigger } from "../adf/mod.ts";
 import type { Options, ValuesOf } from "./options.ts";
 
-/** A builder is given the frames of all its inputs in time order, and the run fails if an input has none. */
+/** A builder is given the frames of all its inputs in time order, and the run fails if an input is out of order. */
 export type Role = "producer" | "filter" | "builder" | "consumer";
 
 export interface Context<Values> {
@@ -78,6 +78,8 @@ export interface Actor<Declared extends Options = Options, View extends Frame = 
   trigger?: Trigger<View>;
   /** For a producer that cannot know its frame types before it runs. */
   givesAnything?: boolean;
+  /** For such a producer: the message ids at the start of its input, if it can look. */
+  survey?(options: ValuesOf<Declared>): Promise<number[] | undefined>;
   /** Its output for a frame depends on that frame alone, so copies of it can share the batches. */
   stateless?: boolean;
   /** See `Hooks.prime`. */

@@ -25,7 +25,7 @@ export class AdfFile implements Disposable {
   }
 
   /** Undefined at the end. Damage is reported, with file and offset, after the last good frame has been given. */
-  async next(pool: Pick<BatchPool, "take">): Promise<Batch | undefined> {
+  async next(pool: BatchPool): Promise<Batch | undefined> {
     while (!this.#fault) {
       const batch = pool.take(this.#needed);
       let more = false;

@@ -2,8 +2,6 @@
 import { type Batch, BatchPool, BatchWriter, type Catalogue, InputError, TimeHeap } from "../adf/mod.ts";
 import { AdfFile } from "./adf_file.ts";
 
-type Pool = Pick<BatchPool, "take">;
-
 export interface Reading {
   catalogue: Catalogue;
   /** The number that stands for a file in its frames' origin. */
@@ -49,7 +47,7 @@ export class ChainedFiles extends AdfFiles {
   #next = 0;
   #file?: AdfFile;
 
-  async next(pool: Pool): Promise<Batch | undefined> {
+  async next(pool: BatchPool): Promise<Batch | undefined> {
     while (this.#file || this.#next < this.paths.length) {
       this.#file ??= await this.open(this.paths[this.#next++]);
       const batch = await this.#file.next(pool);

@@ -1,6 +1,7 @@
 // A file that takes its final name only when it is whole.
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
+import { InputError } from "../adf/error.ts";
 
 /** The names that an output may have: whole, being written, and cut short by a failure. */
 export const namesOf = (path: string): string[] => [path, `${path}.inprogress`, `${path}.incomplete`];
@@ -11,6 +12,7 @@ const SYNC_EVERY_BYTES = 32 << 20;
 /** It replaces what is there, so the caller must have checked `namesOf(path)`; an `outputFile` option does. */
 export class OutputFile {
   #file: Deno.FsFile;
+  #length = 0;
   #unsynced = 0;
   #syncing?: Promise<void>;
   #syncError?: unknown;
@@ -21,22 +23,24 @@ export class OutputFile {
     this.#file = Deno.openSync(namesOf(path)[1], { write: true, create: true });
     if (!this.#file.tryLockSync(true)) {
       this.#file.close();
-      throw new Deno.errors.Busy(`another run is writing ${path}`);
+      throw new InputError(`another run is writing ${path}`);
     }
     this.#file.truncateSync();
   }
 
+  /** All or nothing: if the disk fills up, the file ends where the last write did. */
   write(bytes: Uint8Array): void {
-    for (let done = 0; done < bytes.length;) done += this.#file.writeSync(bytes.subarray(done));
+    try {
+      for (let done = 0; done < bytes.length;) done += this.#file.writeSync(bytes.subarray(done));
+    } catch (error) {
+      this.#file.truncateSync(this.#length);
+      throw new InputError(`${this.path} cannot be written past byte ${this.#length}: ${(error as Error).message}`);
+    }
+    this.#length += bytes.length;
     this.#unsynced += bytes.length;
     if (this.#unsynced < SYNC_EVERY_BYTES || this.#syncing) return;
     this.#unsynced = 0;
     this.#syncing = this.#syncInBackground();
-  }
-
-  /** Cuts the file back to `length` bytes, as after a write that failed half way. */
-  truncate(length: number): void {
-    this.#file.truncateSync(length);
   }
 
   /** Returns the name that the file now has. */

@@ -1,0 +1,68 @@
+import { BatchPool, Catalogue, choice, defineActor, flag, idAt, InputError, inputFiles, nextNested } from "agaflow";
+import { AdfFile } from "../../runtime/storage/adf_file.ts";
+import { ChainedFiles, MergedFiles } from "../../runtime/storage/adf_files.ts";
+import { findChain } from "../../runtime/storage/find_files.ts";
+
+const SURVEY_BYTES = 1 << 17;
+const MOST_FILES_SURVEYED = 256;
+
+const pathsOf = ({ files, chain }: { files: string[]; chain: boolean }): string[] =>
+  chain ? [...new Set(files.flatMap(findChain))] : files;
+
+async function idsAtStart(path: string): Promise<number[]> {
+  using file = await AdfFile.open(path, new Catalogue());
+  const batch = await file.next(new BatchPool(SURVEY_BYTES)), ids = new Set<number>();
+  for (let at = 0; batch && at < batch.length; at = nextNested(batch.data, at)) ids.add(idAt(batch.data, at));
+  return [...ids];
+}
+
+export default defineActor({
+  summary: "Reads ADF files: plain, gzip or zstd.",
+  role: "producer",
+  givesAnything: true,
+  options: {
+    files: inputFiles("A file, a pattern such as Data/psa_*.adf, or a list of these."),
+    chain: flag("Go on from psa_0000.adf to psa_0001.adf and so on, to the last in its folder.").default(false),
+    order: choice("Read the files one after another, or merge them by timestamp.", ["files", "time"]).default("files"),
+    allow_empty: flag("Let the run go on if the files hold no frame at all.").default(false),
+  },
+
+  async survey(options): Promise<number[] | undefined> {
+    const paths = pathsOf(options), ids = [];
+    // A pipe can be read only once.
+    if (paths.length > MOST_FILES_SURVEYED || !paths.every((path) => Deno.statSync(path).isFile)) return undefined;
+    // Damage is left for the run to report, in its turn.
+    for (const path of paths) ids.push(...await idsAtStart(path).catch(() => []));
+    return ids;
+  },
+
+  start({ options, catalogue, source, warn }) {
+    const paths = pathsOf(options), Files = options.order === "time" && paths.length > 1 ? MergedFiles : ChainedFiles;
+    const files = new Files(paths, { catalogue, source: (path) => source(path, "byte") });
+    let empty = true;
+
+    function checkForEmptyFiles(): void {
+      if (options.allow_empty) return;
+      if (empty) {
+        const subject = paths.length > 1 ? `${paths[0]} and the other files are` : `${paths[0]} is`;
+        throw new InputError(
+          `${subject} empty: there is no frame at byte 0. If that is as it should be, set allow_empty.`,
+        );
+      }
+      for (const path of paths) {
+        if (Deno.statSync(path).isFile && Deno.statSync(path).size === 0) warn(`${path} is empty`);
+      }
+    }
+
+    return {
+      async produce(out): Promise<boolean> {
+        const batch = await files.next(out.pool);
+        if (batch) out.send(batch), empty = false;
+        else checkForEmptyFiles();
+        return batch !== undefined;
+      },
+      progress: () => files.fraction,
+      close: () => files[Symbol.dispose](),
+    };
+  },
+});

@@ -1,0 +1,57 @@
+import {
+  byInput,
+  defineActor,
+  duration,
+  eventData,
+  eventPsa,
+  frameType,
+  InputError,
+  integer,
+  isComposite,
+  layout,
+  list,
+} from "agaflow";
+import { Builder } from "./builder.ts";
+
+function wholeTicks(nanoseconds = 0): number {
+  const ticks = nanoseconds / layout.TICK_NS;
+  if (Number.isInteger(ticks)) return ticks;
+  throw new InputError(`the offset of ${nanoseconds} ns is not a whole number of ${layout.TICK_NS} ns ticks`);
+}
+
+export default defineActor({
+  summary: "Groups the frames of any number of inputs into events, by time. With ancillary inputs it is the merger.",
+  role: "builder",
+  options: {
+    window: duration("An event takes the frames up to this long after its first, that moment included.").min(0).default(
+      "500 ns",
+    ),
+    min_fold: integer("The fewest frames that make an event.").min(1).default(1),
+    offsets: byInput("A time to add to the timestamps of an input, such as { ancillary: -1.2 us }.", duration()),
+    mandatory: list("Frame types that an event must hold, at any depth.", frameType()).default([]),
+    type: frameType("The type of the events. By default event:data:psa if one holds only data:psa, else event:data.")
+      .optional(),
+  },
+  trigger: { gives: [eventPsa, eventData] },
+  start({ options, catalogue }) {
+    const { type } = options;
+    if (type !== undefined && !isComposite(type)) {
+      throw new InputError(`${catalogue.nameOf(type)} cannot hold other frames`);
+    }
+    const builder = new Builder({
+      windowTicks: Math.floor(options.window / layout.TICK_NS),
+      minFold: options.min_fold,
+      mandatory: options.mandatory.map((id) => ({ id, reason: `no ${catalogue.nameOf(id)} in the event` })),
+      type,
+    });
+    return {
+      timeOffsets: options.offsets.map((offset) => wholeTicks(offset)),
+      batch(input, out): void {
+        input.take();
+        builder.add(input.batch, out);
+      },
+      advance: (watermark, out) => builder.advance(watermark, out),
+      endRun: (out) => builder.flush(out),
+    };
+  },
+});

@@ -1,0 +1,67 @@
+import type { Command } from "commander";
+import { InputError } from "../adf/error.ts";
+import type { Manifest } from "../sdk/manifest.ts";
+import type { OptionSpec } from "../sdk/options.ts";
+import { example, formatTable, print, printJson } from "./common.ts";
+
+function kindOf(spec: OptionSpec): string {
+  switch (spec.kind) {
+    case "quantity":
+      return spec.dimension;
+    case "choice":
+      return spec.choices.join(" | ");
+    case "inputPath":
+      return ["path", ...spec.words].join(" | ");
+    case "list":
+      return `${spec.length ?? "list of"} ${kindOf(spec.item)}`;
+    case "table":
+    case "byInput":
+      return `${kindOf(spec.item)} by ${spec.kind === "table" ? "name" : "input"}`;
+    default:
+      return spec.kind.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+  }
+}
+
+function describeOptions(options: Record<string, OptionSpec>, indent = "  "): string[] {
+  return Object.entries(options).flatMap(([name, spec]) => {
+    const given = typeof spec.default === "object" ? JSON.stringify(spec.default) : spec.default;
+    const need = given === "{}" || spec.optional ? "optional" : given === undefined ? "required" : `default ${given}`;
+    const inner = "item" in spec ? spec.item : spec;
+    return [
+      `${indent}${name} (${kindOf(spec)}; ${need})`,
+      `${indent}    ${spec.description}`,
+      ...inner.kind === "group" ? describeOptions(inner.options, `${indent}    `) : [],
+    ];
+  });
+}
+
+function describe(name: string, manifest: Manifest): string {
+  const types = (["needs", "consumes", "gives"] as const).filter((verb) => manifest[verb].length > 0)
+    .map((verb) => `  ${verb} ${manifest[verb].map((type) => type.name).join(", ")}`);
+  return [`${name} (${manifest.role}): ${manifest.summary}`, ...types, ...describeOptions(manifest.options)].join("\n");
+}
+
+async function actors(names: string[], { json }: { json?: boolean }): Promise<void> {
+  const [{ builtInActors }, { suggest }] = await Promise.all([import("./built_ins.ts"), import("../sdk/setting.ts")]);
+  const all = await builtInActors().manifests();
+  const unknown = names.find((name) => !all.has(name));
+  if (unknown) throw new InputError(`unknown actor "${unknown}". ${suggest(unknown, all.keys())}`);
+  const chosen = [...all].filter(([name]) => names.length === 0 || names.includes(name));
+  if (json) return printJson(chosen.map(([name, manifest]) => ({ name, ...manifest })));
+  if (names.length > 0) return print(chosen.map(([name, manifest]) => describe(name, manifest)).join("\n\n"));
+  print(
+    formatTable(
+      chosen.flatMap((
+        [name, { role, summary, options }],
+      ) => [[name, role, summary], ["", "", `Options: ${Object.keys(options).join(", ")}`]]),
+    ),
+  );
+}
+
+export function declare(program: Command): void {
+  program.command("actors").description("list the actors, or explain the options of some")
+    .argument("[name...]", "actors to explain")
+    .option("--json", "print their manifests")
+    .addHelpText("after", example("actors psa event-builder"))
+    .action(actors);
+}

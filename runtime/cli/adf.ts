@@ -1,0 +1,35 @@
+import type { Command } from "commander";
+import type { SelectionFlags } from "./adf_select.ts";
+import { collect, example, wholeNumber } from "./common.ts";
+
+const withFiles = (command: Command): Command =>
+  command.argument("<file...>", "ADF files or patterns: plain, gzip or zstd");
+
+const withSelection = (command: Command): Command =>
+  withFiles(command)
+    .option("--type <name>", "only frames of this type, taken out of events if need be; may be repeated", collect)
+    .option("--crystal <name>", "only frames from this crystal, and events that hold one; may be repeated", collect)
+    .option("--from <time>", "only from this timestamp on, in ticks or with a unit")
+    .option("--to <time>", "only up to this timestamp, itself included")
+    .option("--limit <n>", "stop after this many frames", wholeNumber(Number.MAX_SAFE_INTEGER));
+
+export function declare(program: Command): void {
+  const adf = program.command("adf").description("inspect and convert ADF files");
+
+  withFiles(adf.command("summary").description("count the frames by type and crystal, and check them all"))
+    .option("--json", "print JSON")
+    .addHelpText("after", example("adf summary psa_0000.adf"))
+    .action(async (files: string[], flags: { json?: boolean }) =>
+      (await import("./adf_summary.ts")).summary(files, flags)
+    );
+
+  withSelection(adf.command("dump").description("print frames as JSON Lines"))
+    .addHelpText("after", example("adf dump tracked.adf --type data:gammas --limit 10"))
+    .action(async (files: string[], flags: SelectionFlags) => (await import("./adf_dump.ts")).dump(files, flags));
+
+  withSelection(adf.command("cat").description("copy frames to a plain ADF file"))
+    .option("-o, --output <file>", "the file to write (default: standard output)")
+    .option("--force", "replace the file if it exists")
+    .addHelpText("after", example("adf cat 'psa_*.adf.gz' --crystal 00A --from '10 s' -o part.adf"))
+    .action(async (files: string[], flags: SelectionFlags) => (await import("./adf_cat.ts")).cat(files, flags));
+}

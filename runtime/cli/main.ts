@@ -1,0 +1,27 @@
+// The agaflow command. Each command loads what it needs only when it runs, so that the others start fast.
+import { Command, CommanderError } from "commander";
+import project from "../../package.json" with { type: "json" };
+import { InputError } from "../adf/error.ts";
+import * as actors from "./actors.ts";
+import * as adf from "./adf.ts";
+import { EXIT } from "./common.ts";
+import * as graph from "./graph.ts";
+import * as run from "./run.ts";
+import * as schema from "./schema.ts";
+import * as validate from "./validate.ts";
+
+const program = new Command("agaflow").description(project.description).version(project.version).exitOverride();
+for (const command of [run, validate, graph, actors, schema, adf]) command.declare(program);
+
+try {
+  await program.parseAsync(Deno.args, { from: "user" });
+} catch (error) {
+  if (error instanceof CommanderError) Deno.exit(error.exitCode && EXIT.refused);
+  // Whoever reads our output, such as head, has seen enough.
+  if (error instanceof Deno.errors.BrokenPipe) Deno.exit();
+  if (!(error instanceof InputError || (error instanceof Error && "code" in error))) throw error;
+  console.error(`error: ${error.message}`);
+  Deno.exitCode ||= EXIT.refused;
+}
+// Ports and threads that a run has left must not keep the process alive.
+Deno.exit();

@@ -1,0 +1,67 @@
+// The record of a run: a JSON file, and the table that closes it on the terminal.
+import { existsSync } from "node:fs";
+import { join, parse, relative } from "node:path";
+import project from "../../package.json" with { type: "json" };
+import { type Account, total } from "../adf/mod.ts";
+import type { RunResult } from "../engine/run.ts";
+import { namesOf, writeOutputFile } from "../storage/output_file.ts";
+import { freeName } from "../topology/paths.ts";
+import type { Plan } from "../topology/plan.ts";
+import { formatCount, formatTable } from "./common.ts";
+import { formatSeconds } from "./progress.ts";
+
+export interface RunReport
+  extends Pick<RunResult, "complete" | "interrupted" | "seconds" | "failures" | "warnings" | "totals"> {
+  format: 1;
+  agaflow: string;
+  topology: string;
+  started: string;
+  workers: number;
+  outputs: string[];
+  /** One for each value of an `each`; `totals` has their sums. */
+  actors: ({ name: string; use: string; options: object } & Account)[];
+}
+
+export function reportOf(plan: Plan, result: RunResult, started: Date, workers: number): RunReport {
+  const { complete, interrupted, seconds, failures, warnings, totals, accounts } = result;
+  const namesNow = (path: string): string[] => complete ? [path] : namesOf(path).slice(1);
+  return {
+    ...{ format: 1, agaflow: project.version, topology: plan.file, started: started.toISOString(), workers },
+    ...{ complete, interrupted, seconds, failures, warnings },
+    outputs: plan.outputs.flatMap(namesNow).filter((name) => existsSync(name)),
+    totals,
+    actors: plan.nodes.map(({ name, use, options }, node) => ({ name, use, options, ...accounts[node] })),
+  };
+}
+
+/** An earlier run's report is kept, unless this run was forced. */
+export function saveReport(report: RunReport, plan: Plan, force = false): Promise<string> {
+  const name = (suffix: string): string => join(plan.out, `${parse(plan.file).name}${suffix}.report.json`);
+  const path = force && !plan.outputs.includes(name("")) ? name("") : freeName(name);
+  return writeOutputFile(path, `${JSON.stringify(report, undefined, 2)}\n`);
+}
+
+function shortest(path: string): string {
+  const near = relative(".", path);
+  return near.startsWith("..") ? path : near;
+}
+
+const MOST_OUTPUTS_LISTED = 6;
+
+export function formatReport({ totals, complete, seconds, outputs }: RunReport, path: string): string {
+  const accounts = Object.entries(totals);
+  const table = formatTable([
+    ["actor", "in", "passed", "consumed", "rejected", "created", "out"],
+    ...accounts.map(([name, a]) => [name, a.in, a.passed, a.consumed, total(a.rejected), a.created, a.out]),
+  ]);
+  const reasons = accounts.flatMap(([name, { rejected, trimmed }]) => [
+    ...Object.entries(rejected).map(([reason, frames]) => `${name} rejected ${formatCount(frames)}: ${reason}`),
+    ...Object.entries(trimmed).map(([reason, frames]) =>
+      `${name} took ${formatCount(frames)} out of events: ${reason}`
+    ),
+  ]);
+  const files = outputs.slice(0, MOST_OUTPUTS_LISTED).map(shortest), unlisted = outputs.length - files.length;
+  if (unlisted > 0) files.push(`${unlisted} more`);
+  const verdict = `${complete ? "Complete" : "Incomplete"} after ${formatSeconds(seconds)}.`;
+  return [table, ...reasons, `${verdict} Wrote ${[...files, shortest(path)].join(", ")}`].join("\n");
+}

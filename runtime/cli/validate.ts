@@ -1,0 +1,63 @@
+import type { Command } from "commander";
+import type { Plan } from "../topology/plan.ts";
+import type { TrustedActors } from "./built_ins.ts";
+import {
+  example,
+  formatCount,
+  formatTable,
+  print,
+  printJson,
+  requestOf,
+  type TopologyFlags,
+  withRunFlags,
+} from "./common.ts";
+
+const THREAD_BYTES = 30e6;
+
+/** The most that a run may hold, in bytes by use. */
+async function estimateMemory(
+  { nodes }: Plan,
+  actors: TrustedActors,
+  workers: number,
+): Promise<Record<string, number>> {
+  const { bufferCount, DEFAULT_LIMITS, place } = await import("../engine/placement.ts");
+  const placement = place(nodes, workers, DEFAULT_LIMITS.capacity), counted = new Set<string>();
+  const memory: Record<string, number> = {
+    threads: (placement.threads + 1) * THREAD_BYTES,
+    batches: bufferCount(placement, DEFAULT_LIMITS.capacity) * placement.batchBytes,
+  };
+  for (const { thread, steps } of placement.stages) {
+    for (const { use, group, options } of steps.flatMap((step) => step === "primer" ? [] : nodes[step])) {
+      for (const [name, bytes] of Object.entries(await (await actors.actor(use)).memory?.(options) ?? {})) {
+        if (!counted.has(`${thread} ${name}`)) memory[group] = (memory[group] ?? 0) + bytes;
+        counted.add(`${thread} ${name}`);
+      }
+    }
+  }
+  return memory;
+}
+
+async function validate(topology: string, flags: TopologyFlags): Promise<void> {
+  const [{ builtInActors }, { makePlan }] = await Promise.all([
+    import("./built_ins.ts"),
+    import("../topology/planner.ts"),
+  ]);
+  const actors = builtInActors(), plan = await makePlan(await requestOf(topology, flags), actors);
+  const memory = await estimateMemory(plan, actors, flags.workers),
+    count = plan.nodes.filter(({ actor }) => actor).length;
+  const memoryBytes = Object.values(memory).reduce((a, b) => a + b);
+  if (flags.json) return printJson({ valid: true, actors: count, outputs: plan.outputs, memoryBytes, memory });
+  print(
+    `${topology} is valid: ${count} actors. With --workers ${flags.workers} it needs about ${
+      formatCount(memoryBytes / 1e6)
+    } MB:`,
+  );
+  print(formatTable(Object.entries(memory).map(([use, bytes]) => [`  ${use}`, bytes / 1e6, "MB"])));
+}
+
+export function declare(program: Command): void {
+  withRunFlags(program.command("validate").description("check a topology and estimate its memory, without running it"))
+    .option("--json", "print JSON")
+    .addHelpText("after", example("validate my-topology.yaml --set data=/data/run_0042"))
+    .action(validate);
+}

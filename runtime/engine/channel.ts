@@ -1,0 +1,112 @@
+// Channels with back-pressure: a batch needs a credit, which comes back when the receiver takes it.
+import { Batch, type BatchPool, type PackedBatch } from "../adf/mod.ts";
+import type { Message } from "./message.ts";
+
+/** Lets one task sleep until another has news for it. */
+export class Signal {
+  #wake?: () => void;
+
+  wait(): Promise<void> {
+    return new Promise((resolve) => this.#wake = resolve);
+  }
+
+  notify(): void {
+    this.#wake?.();
+    this.#wake = undefined;
+  }
+}
+
+/** The sending end. One task uses it. */
+export class Outlet {
+  signal: Signal = new Signal();
+
+  constructor(public credits: number, private readonly deliver: (message: Message) => void) {}
+
+  /** Waits for a credit if the message has a batch, which then belongs to the receiver. */
+  async send(message: Message): Promise<void> {
+    if (message.batch) {
+      while (this.credits === 0) await this.signal.wait();
+      this.credits--;
+    }
+    this.deliver(message);
+  }
+
+  grant(): void {
+    this.credits++;
+    this.signal.notify();
+  }
+}
+
+const isBare = (message?: Message): boolean => message !== undefined && !message.batch && !message.transition;
+
+/** The receiving end. One task uses it. */
+export class Inlet {
+  signal: Signal = new Signal();
+  #queue: Message[] = [];
+
+  /** Where sequence numbers do not matter, a bare watermark replaces the one before, so the queue stays short. */
+  constructor(private readonly returnCredit: () => void, private readonly keepsSequence: boolean) {}
+
+  get head(): Message | undefined {
+    return this.#queue[0];
+  }
+
+  deliver(message: Message): void {
+    if (!this.keepsSequence && isBare(message) && isBare(this.#queue.at(-1))) this.#queue.pop();
+    this.#queue.push(message);
+    this.signal.notify();
+  }
+
+  take(): Message | undefined {
+    const message = this.#queue.shift();
+    if (message?.batch) this.returnCredit();
+    return message;
+  }
+}
+
+type Packet =
+  | { channel: number; message: Omit<Message, "batch">; batch?: PackedBatch }
+  | { channel: number; message?: undefined; batch?: PackedBatch };
+
+/** All the channels between this thread and one other. Buffers are transferred, and a spare returns with each credit. */
+export class Link {
+  #inlets = new Map<number, Inlet>();
+  #outlets = new Map<number, Outlet>();
+  #outbox: Packet[] = [];
+
+  constructor(private readonly port: MessagePort, private readonly pool: BatchPool) {
+    port.onmessage = ({ data }: MessageEvent<Packet[]>) => data.forEach((packet) => this.#receive(packet));
+  }
+
+  outlet(channel: number, credits: number): Outlet {
+    const outlet = new Outlet(
+      credits,
+      ({ batch, ...message }) => this.#post({ channel, message, batch: batch?.pack() }),
+    );
+    this.#outlets.set(channel, outlet);
+    return outlet;
+  }
+
+  inlet(channel: number, keepsSequence: boolean): Inlet {
+    const inlet = new Inlet(() => this.#post({ channel, batch: this.pool.takeSpare()?.pack() }), keepsSequence);
+    this.#inlets.set(channel, inlet);
+    return inlet;
+  }
+
+  /** Packets made in one go, as by a split, cross in one message. */
+  #post(packet: Packet): void {
+    if (this.#outbox.push(packet) === 1) queueMicrotask(() => this.#flush());
+  }
+
+  #flush(): void {
+    const packets = this.#outbox.splice(0);
+    this.port.postMessage(packets, packets.flatMap(({ batch }) => batch ? [batch.buffer, batch.index] : []));
+  }
+
+  #receive({ channel, message, batch: packed }: Packet): void {
+    const batch = packed && Batch.unpack(packed);
+    if (message) return this.#inlets.get(channel)!.deliver({ ...message, batch });
+    if (batch) this.pool.giveBack(batch);
+    this.#outlets.get(channel)!.grant();
+  }
+}

@@ -1,0 +1,178 @@
+// Decides what runs where: fuses chains into stages, spreads stateless actors, and sizes the batches.
+import { MAX_BATCH_BYTES } from "../adf/mod.ts";
+import { consumersOf, type PlanNode } from "../topology/plan.ts";
+
+/** How a stage takes from its inputs. */
+export type Gathering = "produce" | "any" | "merge" | "restore";
+/** How it gives to its outputs. */
+export type Scattering = "all" | "split" | "deal";
+
+/** A run of actors that one task calls in turn, with no channel between them. */
+export interface Stage {
+  thread: number;
+  /** The node whose inputs it gathers, or that produces. */
+  head: number;
+  gathering: Gathering;
+  /** Nodes, and the places where the first frames are set aside for `Hooks.prime`. */
+  steps: (number | "primer")[];
+  scattering: Scattering;
+  /** The split, if it ends in one. */
+  split?: number;
+  inputs: number[];
+  outputs: number[];
+}
+
+export interface Channel {
+  from: number;
+  to: number;
+  lossy: boolean;
+}
+
+export interface Placement {
+  stages: Stage[];
+  channels: Channel[];
+  /** For each node, whether all that leads to it feeds nothing else. */
+  solitary: boolean[];
+  threads: number;
+  batchBytes: number;
+}
+
+export interface Limits {
+  /** Batches that a channel holds. */
+  capacity: number;
+  /** Bytes that a merge may hold while it waits for an input. */
+  mergeBytes: number;
+}
+
+export const DEFAULT_LIMITS: Limits = { capacity: 2, mergeBytes: 256e6 };
+
+/** The most batches that can be in channels and stages at once. */
+export const bufferCount = ({ stages, channels }: Pick<Placement, "stages" | "channels">, capacity: number): number =>
+  capacity * channels.length + 2 * stages.length;
+
+/** For all of those together. */
+const BUDGET_BYTES = 160e6;
+const LEAST_BATCH_BYTES = 32_000;
+
+function chainsOf(nodes: PlanNode[], consumers: number[][]): number[][] {
+  const chains: number[][] = [], chainOf: number[][] = [];
+  const standsAlone = ({ actor, lossy }: PlanNode): boolean => lossy || actor?.manifest.blocks === true;
+  nodes.forEach((node, index) => {
+    const [input] = node.inputs;
+    const fuses = node.inputs.length === 1 && consumers[input].length === 1 && nodes[input].actor &&
+      node.actor?.manifest.role !== "builder" && !standsAlone(node) && !standsAlone(nodes[input]);
+    if (fuses) (chainOf[index] = chainOf[input]).push(index);
+    else chains.push(chainOf[index] = [index]);
+  });
+  return chains;
+}
+
+function gatheringOf({ inputs, actor }: PlanNode): Gathering {
+  if (inputs.length === 0) return "produce";
+  const needsOrder = actor?.manifest.role === "builder" || (inputs.length > 1 && !actor?.manifest.unordered);
+  return needsOrder ? "merge" : "any";
+}
+
+class Placer {
+  stages: Stage[] = [];
+  channels: Channel[] = [];
+  /** Stages that only feed and drain replicas. */
+  couriers = new Set<Stage>();
+  replicas = new Set<Stage>();
+  #sizes: Map<string, PlanNode[]>;
+
+  constructor(readonly nodes: PlanNode[], readonly workers: number) {
+    this.#sizes = Map.groupBy(nodes, ({ group }) => group);
+  }
+
+  /** Returns the chain's first and last stage. */
+  addChain(chain: number[]): [Stage, Stage] {
+    const first = this.#addStage(chain[0], gatheringOf(this.nodes[chain[0]]));
+    let stage = first;
+    for (const run of this.#runsOf(chain)) {
+      const { actor, group } = this.nodes[run[0]];
+      if (run.some((node) => this.nodes[node].actor?.manifest.primed)) stage.steps.push("primer");
+      const copies = Math.ceil(this.workers / this.#sizes.get(group)!.length);
+      if (!actor) Object.assign(stage, { scattering: "split", split: run[0] });
+      else if (this.#spreads(run[0]) && copies > 1) stage = this.#spread(stage, run, copies);
+      else stage.steps.push(...run);
+    }
+    return [first, stage];
+  }
+
+  connect(from: Stage, to: Stage, lossy = false): void {
+    const channel = this.channels.push({ from: this.stages.indexOf(from), to: this.stages.indexOf(to), lossy }) - 1;
+    from.outputs.push(channel);
+    to.inputs.push(channel);
+  }
+
+  #spreads(node: number): boolean {
+    const { actor, lossy } = this.nodes[node];
+    return actor?.manifest.stateless === true && actor.manifest.role === "filter" && !actor.manifest.blocks && !lossy;
+  }
+
+  /** Neighbours that can be spread stay together; every other node is a run of its own. */
+  #runsOf(chain: number[]): number[][] {
+    const runs: number[][] = [];
+    chain.forEach((node, place) => {
+      if (place > 0 && this.#spreads(node) && this.#spreads(chain[place - 1])) runs.at(-1)!.push(node);
+      else runs.push([node]);
+    });
+    return runs;
+  }
+
+  #spread(dealer: Stage, run: number[], copies: number): Stage {
+    dealer.scattering = "deal";
+    const replicas = Array.from({ length: copies }, () => this.#addStage(run[0], "any", run));
+    const collector = this.#addStage(run[0], "restore");
+    for (const replica of replicas) {
+      this.connect(dealer, replica);
+      this.connect(replica, collector);
+      this.replicas.add(replica);
+    }
+    this.couriers.add(dealer).add(collector);
+    return collector;
+  }
+
+  #addStage(head: number, gathering: Gathering, steps: number[] = []): Stage {
+    const stage: Stage = { thread: 0, head, gathering, steps: [...steps], scattering: "all", inputs: [], outputs: [] };
+    this.stages.push(stage);
+    return stage;
+  }
+}
+
+/**
+ * Workers take stages in turn. Couriers mostly wait, and a replica must not wait for one, so they share threads apart
+ * from the workers. So does each actor that blocks or may fall behind.
+ */
+function assignThreads({ stages, couriers, nodes, workers }: Placer): number {
+  const threads = new Map<string, number>();
+  const turns = { worker: 0, courier: 0 };
+  for (const stage of stages) {
+    const { actor, lossy, group } = nodes[stage.head], kind = couriers.has(stage) ? "courier" : "worker";
+    const name = workers === 0
+      ? "main"
+      : lossy || actor?.manifest.blocks
+      ? `own ${group}`
+      : `${kind} ${turns[kind]++ % workers}`;
+    if (!threads.has(name)) threads.set(name, threads.size);
+    stage.thread = threads.get(name)!;
+  }
+  return threads.size;
+}
+
+export function place(nodes: PlanNode[], workers: number, capacity: number): Placement {
+  const consumers = consumersOf(nodes), placer = new Placer(nodes, workers), lastStage = new Map<number, Stage>();
+  for (const chain of chainsOf(nodes, consumers)) {
+    const [first, last] = placer.addChain(chain), { inputs, lossy } = nodes[chain[0]];
+    for (const input of inputs) placer.connect(lastStage.get(input)!, first, lossy);
+    lastStage.set(chain.at(-1)!, last);
+  }
+  const solitary: boolean[] = [];
+  for (const { inputs } of nodes) {
+    solitary.push(inputs.every((input) => solitary[input] && consumers[input].length === 1));
+  }
+  const { stages, channels } = placer, buffers = bufferCount(placer, capacity);
+  const batchBytes = Math.max(LEAST_BATCH_BYTES, Math.min(MAX_BATCH_BYTES, Math.floor(BUDGET_BYTES / buffers)));
+  return { stages, channels, solitary, threads: assignThreads(placer), batchBytes };
+}

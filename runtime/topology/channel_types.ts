@@ -1,0 +1,91 @@
+// Works out which frame types each channel can carry, and refuses an actor that would never get what it needs.
+import { anyEvent, Catalogue, ccrystal, crystal, hexId, isComposite, psa } from "../adf/mod.ts";
+import type { TypeName } from "../sdk/manifest.ts";
+import { refuse } from "../sdk/setting.ts";
+import { inputNames, type Library, type PlanNode } from "./plan.ts";
+
+interface Carried {
+  /** The types known to be there, with the version and the actor that gives it. */
+  known: Map<number, TypeName & { giver?: string }>;
+  /** Whether a type that is not in `known` may be there all the same. */
+  mayHold(id: number): boolean;
+}
+
+/** A file holds these throughout or not at all. Others, such as an ancillary's, may be rare. */
+const STEADY_IDS = [crystal.id, ccrystal.id, psa.id, anyEvent.id];
+
+const catalogue = new Catalogue();
+const holds = ({ known }: Carried, id: number): boolean =>
+  id === anyEvent.id ? [...known.keys()].some(isComposite) : known.has(id);
+
+function surveyed(ids: number[] = []): Carried {
+  const known = new Map(ids.map((id) => [id, { id, name: catalogue.nameOf(id), version: "" }]));
+  const steady = ids.some((id) => STEADY_IDS.includes(id));
+  return { known, mayHold: (id) => !steady || !STEADY_IDS.includes(id) };
+}
+
+function joined(inputs: Carried[]): Carried {
+  if (inputs.length === 1) return inputs[0];
+  return {
+    known: new Map(inputs.flatMap(({ known }) => [...known])),
+    mayHold: (id) => inputs.some((input) => input.mayHold(id)),
+  };
+}
+
+function checkNeeds(node: PlanNode, inputs: Carried[], sources: string[]): void {
+  const all = joined(inputs), what = `${node.name} (${node.use})`;
+  for (const need of node.actor!.manifest.needs) {
+    if (!holds(all, need.id) && !all.mayHold(need.id)) {
+      const carried = [...all.known.values()].map(({ name }) => name).join(", ") || "nothing";
+      const lack = need.id === anyEvent.id ? "built events; put an event-builder between them" : need.name;
+      refuse(node, `${sources.slice(0, 3).join(", ")} gives ${carried}, but ${what} needs ${lack}`);
+    }
+    for (const given of inputs.map(({ known }) => known.get(need.id))) {
+      if (!given?.version || given.version === need.version) continue;
+      refuse(
+        node,
+        `${given.giver} gives ${given.name} version ${given.version}, but ${what} needs version ${need.version}`,
+      );
+    }
+  }
+}
+
+function afterActor(node: PlanNode, before: Carried): Carried {
+  const { needs, consumes, gives } = node.actor!.manifest;
+  const isAmong = (types: TypeName[], id: number): boolean =>
+    types.some((type) => type.id === id || (type.id === anyEvent.id && isComposite(id)));
+  // With further conditions on the trigger, some frames of a consumed type may be left.
+  const survives = (id: number): boolean =>
+    !(isAmong(consumes, id) && needs.length === 1) &&
+    (node.policy === "copy" || needs.length === 0 || isAmong(needs, id) || holds(before, anyEvent.id) ||
+      before.mayHold(anyEvent.id));
+  const known = new Map([...before.known].filter(([id]) => survives(id)));
+  for (const type of gives) known.set(type.id, { ...type, giver: `${node.name} (${node.use})` });
+  return { known, mayHold: (id) => survives(id) && before.mayHold(id) };
+}
+
+function refuseClashingIds(nodes: PlanNode[]): void {
+  const names = new Map([...catalogue.ids].map(([name, id]) => [id, name]));
+  for (const node of nodes) {
+    const { needs = [], gives = [] } = node.actor?.manifest ?? {};
+    for (const { id, name } of [...needs, ...gives]) {
+      if ((names.get(id) ?? name) !== name) {
+        refuse(node, `${node.name} uses the id ${hexId(id)} for ${name}, but it belongs to ${names.get(id)}`);
+      }
+      names.set(id, name);
+    }
+  }
+}
+
+/** Returns the names of the types known to be in each node's output. */
+export async function checkChannelTypes(nodes: PlanNode[], survey: Library["survey"]): Promise<string[][]> {
+  refuseClashingIds(nodes);
+  const carried: Carried[] = [];
+  for (const node of nodes) {
+    const inputs = node.inputs.map((input) => carried[input]);
+    if (node.actor) checkNeeds(node, inputs, inputNames(nodes, node));
+    const before = node.actor?.manifest.givesAnything ? surveyed(await survey(node)) : joined(inputs);
+    carried.push(node.actor ? afterActor(node, before) : before);
+  }
+  return carried.map(({ known }) => [...known.values()].map(({ name }) => name));
+}

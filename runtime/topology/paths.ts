@@ -1,0 +1,68 @@
+// The files that a topology reads and writes, and the rule that nothing is overwritten.
+import { existsSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { InputError } from "../adf/mod.ts";
+import { findFiles, findPath } from "../storage/find_files.ts";
+import { namesOf } from "../storage/output_file.ts";
+
+export class Paths {
+  #inputs = new Set<string>();
+  #outputs = new Set<string>();
+  #found = new Map<string, string[]>();
+
+  constructor(readonly out: string) {}
+
+  get outputs(): string[] {
+    return [...this.#outputs];
+  }
+
+  inputPath = (path: string, folder: string): string => this.#noteInput(findPath(path, folder));
+
+  inputFiles = (pattern: string, folder: string): string[] => {
+    const key = resolve(folder, pattern);
+    if (!this.#found.has(key)) this.#found.set(key, findFiles(pattern, folder).map((path) => this.#noteInput(path)));
+    return this.#found.get(key)!;
+  };
+
+  outputFile = (path: string): string => {
+    const full = resolve(this.out, path);
+    if (this.#outputs.has(full)) {
+      throw new InputError(`${full} is written by two actors; with "each", put \${each} in its name`);
+    }
+    // Renaming the finished file over a folder would fail, and over a device such as /dev/null would destroy it.
+    if (existsSync(full) && !Deno.statSync(full).isFile) throw new InputError(`${full} is not a plain file`);
+    let parent = dirname(full);
+    while (!existsSync(parent)) parent = dirname(parent);
+    if (!Deno.statSync(parent).isDirectory) throw new InputError(`${parent} is not a folder`);
+    this.#outputs.add(full);
+    return full;
+  };
+
+  /** Even a forced run must not replace what it reads. */
+  refuseOutputsThatAreInputs(): void {
+    const clash = this.outputs.flatMap(namesOf).find((name) => existsSync(name) && this.#inputs.has(identity(name)));
+    if (clash) throw new InputError(`${clash} is an input of this run, so it cannot be an output too`);
+  }
+
+  #noteInput(path: string): string {
+    this.#inputs.add(identity(path));
+    return path;
+  }
+}
+
+function identity(path: string): string {
+  const { dev, ino } = Deno.statSync(path);
+  return `${dev}:${ino}`;
+}
+
+export function refuseOverwriting(outputs: string[]): void {
+  const taken = outputs.flatMap(namesOf).find((name) => existsSync(name));
+  if (taken) throw new InputError(`${taken} exists. Choose another folder with --out, or replace it with --force.`);
+}
+
+/** The first of name(""), name("-2"), name("-3")... that does not exist. */
+export function freeName(name: (suffix: string) => string): string {
+  let count = 1;
+  while (existsSync(name(count === 1 ? "" : `-${count}`))) count++;
+  return name(count === 1 ? "" : `-${count}`);
+}

@@ -1,0 +1,84 @@
+// A topology file in, a checked plan out. No actor's code runs here.
+import { resolve } from "node:path";
+import { Catalogue, type Policy } from "../adf/mod.ts";
+import { choice, flag, type OptionSpec, specsOf } from "../sdk/options.ts";
+import { readOptions } from "../sdk/read_options.ts";
+import { refuseUnknownKeys } from "../sdk/setting.ts";
+import { checkChannelTypes } from "./channel_types.ts";
+import { readDocument } from "./document.ts";
+import { freeName, Paths } from "./paths.ts";
+import { inputNames, type Library, type Plan, type PlanNode } from "./plan.ts";
+import { checkRoles, wire, type Wiring } from "./wiring.ts";
+
+export const WIRING_KEYS = ["use", "each", "from"];
+
+/** Options that every actor with an input has. */
+export const CHANNEL_OPTIONS: Record<string, OptionSpec> = specsOf({
+  unmatched: choice("What becomes of frames that the actor has no use for.", ["copy", "consume"]).default("copy"),
+  lossy: flag("Drop and count batches when this actor falls behind, rather than slow the run. For monitors.").default(
+    false,
+  ),
+});
+
+export interface PlanRequest {
+  file: string;
+  /** Arguments of --set. */
+  sets?: string[];
+  out?: string;
+  /** Where paths from the command line start. */
+  workingFolder?: string;
+}
+
+function optionsOf({ actor }: PlanNode): Record<string, OptionSpec> {
+  const { role, options } = actor!.manifest;
+  return role === "producer" ? options : { ...options, ...CHANNEL_OPTIONS };
+}
+
+async function readWiring(request: PlanRequest, library: Library): Promise<Wiring & { out: string }> {
+  const { file, sets = [], workingFolder = Deno.cwd() } = request;
+  const document = readDocument(file, sets, workingFolder);
+  const { nodes, keys } = await wire(document.actors, library);
+  for (const [node, given] of keys) {
+    refuseUnknownKeys(
+      given,
+      [...Object.keys(optionsOf(node)), ...WIRING_KEYS],
+      `option of ${node.group} (${node.use}):`,
+    );
+  }
+  checkRoles(nodes);
+  // A topology's own folder is never reused, so that running it again needs no --force.
+  const out = request.out !== undefined || document.out === undefined
+    ? resolve(workingFolder, request.out ?? ".")
+    : freeName((suffix) => resolve(workingFolder, document.out!) + suffix);
+  return { nodes, keys, out };
+}
+
+/** The actors and channels alone, for a drawing: options may be missing, and so may files. */
+export async function outline(
+  request: PlanRequest,
+  library: Library,
+): Promise<{ nodes: PlanNode[]; types: string[][] }> {
+  const { nodes } = await readWiring(request, library);
+  return { nodes, types: await checkChannelTypes(nodes, () => Promise.resolve(undefined)) };
+}
+
+export async function makePlan(request: PlanRequest, library: Library): Promise<Plan> {
+  const { nodes, keys, out } = await readWiring(request, library), paths = new Paths(out);
+  const declared = nodes.flatMap(({ actor }) => actor ? [...actor.manifest.needs, ...actor.manifest.gives] : []);
+  const frameIds = new Map([...new Catalogue().ids, ...declared.map(({ name, id }): [string, number] => [name, id])]);
+  const { inputPath, inputFiles, outputFile } = paths;
+  for (const [node, given] of keys) {
+    const value = new Map([...given].filter(([key]) => !WIRING_KEYS.includes(key)));
+    const around = { frameIds, inputs: inputNames(nodes, node), inputPath, inputFiles, outputFile };
+    const { unmatched = "copy", lossy = false, ...options } = readOptions(
+      optionsOf(node),
+      { value, where: node.where, folder: given.get("use")!.folder },
+      node.group,
+      around,
+    );
+    Object.assign(node, { options, policy: unmatched as Policy, lossy });
+  }
+  paths.refuseOutputsThatAreInputs();
+  await checkChannelTypes(nodes, library.survey);
+  return { file: request.file, out, nodes, outputs: paths.outputs };
+}

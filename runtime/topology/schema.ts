@@ -1,0 +1,96 @@
+// The JSON Schema of topology files, for editors. It is made from the actors' declarations.
+import type { Manifest } from "../sdk/manifest.ts";
+import type { OptionSpec } from "../sdk/options.ts";
+import { NUMBER_PATTERN, unitsOf } from "../sdk/units.ts";
+import { CHANNEL_OPTIONS } from "./planner.ts";
+
+type Schema = Record<string, unknown>;
+
+/** Any value may be a var, or be left blank for --set. */
+const DEFERRED: Schema[] = [{ type: "string", pattern: "\\$" }, { type: "null" }];
+const SCALAR: Schema = { type: ["string", "number"] };
+const oneOrMany = (item: Schema): Schema[] => [item, { type: "array", items: item }];
+
+function forms(spec: OptionSpec): Schema[] {
+  switch (spec.kind) {
+    case "quantity":
+      return [{ type: "string", pattern: `^${NUMBER_PATTERN}\\s*(${unitsOf(spec.dimension).join("|")})$` }, {
+        const: 0,
+      }];
+    case "number":
+    case "integer":
+      return [{ type: spec.kind, minimum: spec.min, maximum: spec.max, exclusiveMinimum: spec.above }];
+    case "flag":
+      return [{ type: "boolean" }];
+    case "choice":
+      return [{
+        enum: spec.choices.map((choice) => Number.isFinite(Number(choice)) ? [choice, Number(choice)] : choice).flat(),
+      }];
+    case "list": {
+      const items = valueSchema(spec.item);
+      return spec.length ? [{ type: "array", items, minItems: spec.length, maxItems: spec.length }] : oneOrMany(items);
+    }
+    case "table":
+    case "byInput":
+      return [{ type: "object", additionalProperties: valueSchema(spec.item) }];
+    case "group":
+      return [objectSchema(spec.options)];
+    case "inputFiles":
+      return oneOrMany(SCALAR);
+    default:
+      return [SCALAR];
+  }
+}
+
+const valueSchema = (spec: OptionSpec): Schema => ({
+  description: spec.description || undefined,
+  default: spec.default,
+  anyOf: [...forms(spec), ...DEFERRED],
+});
+
+function objectSchema(specs: Record<string, OptionSpec>, more: Schema = {}): Schema {
+  const properties = Object.fromEntries(Object.entries(specs).map(([name, spec]) => [name, valueSchema(spec)]));
+  return { type: "object", properties: { ...more, ...properties }, additionalProperties: false };
+}
+
+function actorSchema(name: string, { summary, role, options }: Manifest): Schema {
+  const use = { const: name, description: summary };
+  const each = { description: "Makes one actor for each value, which ${each} stands for.", anyOf: oneOrMany(SCALAR) };
+  const from = { description: "The actors that feed this one.", anyOf: oneOrMany(SCALAR) };
+  return {
+    if: { properties: { use: { const: name } } },
+    then: role === "producer"
+      ? objectSchema(options, { use, each })
+      : { ...objectSchema({ ...options, ...CHANNEL_OPTIONS }, { use, each, from }), required: ["from"] },
+  };
+}
+
+export function topologySchema(manifests: Map<string, Manifest>): Schema {
+  return {
+    $schema: "http://json-schema.org/draft-07/schema#",
+    title: "agaflow topology",
+    type: "object",
+    required: ["actors"],
+    additionalProperties: false,
+    properties: {
+      $schema: { type: "string" },
+      vars: {
+        type: ["object", "null"],
+        description: "Values that $name and ${name} stand for, and that --set replaces.",
+      },
+      out: {
+        type: "string",
+        description: "The folder for outputs when --out is not given. It is numbered if it exists.",
+      },
+      actors: {
+        type: "object",
+        additionalProperties: {
+          type: "object",
+          required: ["use"],
+          properties: { use: { anyOf: [{ enum: [...manifests.keys()] }, ...DEFERRED] } },
+          allOf: [...manifests].map(([name, manifest]) => actorSchema(name, manifest)),
+        },
+      },
+    },
+  };
+}
