@@ -1,0 +1,3 @@
+// The collaboration's calibration files, read from and written to text. `path` arguments are for messages.
+export * from "./crosstalk.ts";
+export * from "./tables.ts";
