@@ -6,7 +6,6 @@ import {
   Frame,
   FrameError,
   idAt,
-  lengthAt,
   MAX_FRAME_BYTES,
   type Output,
   psa,
@@ -68,17 +67,13 @@ export class Builder {
   }
 
   #carry(batch: Batch, first: number, end: number): void {
-    if (first === end) return;
-    const start = batch.offset(first), last = batch.offset(end - 1);
-    const frames = batch.bytes.subarray(start, last + lengthAt(batch.data, last)),
-      needed = this.#carried.length + frames.length;
+    const start = batch.start(first), needed = this.#carried.length + batch.start(end) - start;
     if (needed > MAX_FRAME_BYTES) {
       this.#carried.truncate(0);
       throw new FrameError(`the frames in one window pass the limit of ${MAX_FRAME_BYTES} bytes for an event`, start);
     }
     if (needed > this.#carried.bytes.length) this.#carried = this.#carried.copy(new ArrayBuffer(2 * needed));
-    this.#carried.bytes.set(frames, this.#carried.length);
-    for (let frame = first; frame < end; frame++) this.#carried.commit(batch.source(frame), batch.position(frame));
+    this.#carried.extend(batch, first, end);
   }
 
   #build(batch: Batch, first: number, end: number, out: Output): void {

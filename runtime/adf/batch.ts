@@ -46,6 +46,13 @@ export class Batch {
     return batch;
   }
 
+  /** All their frames in one new batch, of just the right size. */
+  static join(batches: Batch[]): Batch {
+    const joined = new Batch(new ArrayBuffer(batches.reduce((sum, { length }) => sum + length, 0)));
+    for (const batch of batches) joined.extend(batch, 0, batch.count);
+    return joined;
+  }
+
   pack(): PackedBatch {
     return { buffer: this.bytes.buffer, index: this.#index.buffer, length: this.length, count: this.count };
   }
@@ -66,6 +73,17 @@ export class Batch {
     this.#index[entry + SOURCE] = source;
     this.#index[entry + POSITION] = position;
     this.length += lengthAt(this.data, this.length);
+  }
+
+  /** Appends the frames from `first` up to `end` of another batch. They must fit. */
+  extend(other: Batch, first: number, end: number): void {
+    this.bytes.set(other.bytes.subarray(other.start(first), other.start(end)), this.length);
+    for (let frame = first; frame < end; frame++) this.commit(other.source(frame), other.position(frame));
+  }
+
+  /** Like `offset`, but the frame after the last starts at the end. */
+  start(frame: number): number {
+    return frame < this.count ? this.offset(frame) : this.length;
   }
 
   /** Forgets all but the first `count` frames. */

@@ -45,8 +45,8 @@ export class ActorStep implements Step {
 
   async #rehearse(message: Message): Promise<Message[]> {
     if (!this.driver.actor.stateless) return [];
-    const [batch] = await this.driver.rehearse(message.batch!);
-    return batch ? [{ ...message, batch }] : [];
+    const batch = await this.driver.rehearse(message.batch!);
+    return batch.count > 0 ? [{ ...message, batch }] : [];
   }
 
   /** What was good goes on, with whatever the actor still holds, and then the stream ends. */

@@ -2,7 +2,7 @@
 import {
   type Account,
   AccountedOutput,
-  type Batch,
+  Batch,
   type BatchPool,
   BatchWriter,
   emptyAccount,
@@ -68,14 +68,14 @@ export class Driver {
   }
 
   /** Shows the actor the first frames of its stream, and returns what it makes of them. Nothing is counted. */
-  async rehearse(batch: Batch): Promise<Batch[]> {
+  async rehearse(batch: Batch): Promise<Batch> {
     await this.guard(() => this.hooks.prime?.(this.#input.load(batch)), batch);
     this.#out.account = emptyAccount();
     // A bad frame among them is reported when it comes again as data.
     await this.#feed(batch).catch(() => {});
-    const batches = this.collect();
+    const made = Batch.join(this.collect());
     this.#out.account = this.account;
-    return batches;
+    return made;
   }
 
   produce(): Promise<boolean> {

@@ -2,7 +2,7 @@
 import {
   type Account,
   AccountedOutput,
-  type Batch,
+  Batch,
   BatchPool,
   BatchWriter,
   Catalogue,
@@ -27,17 +27,11 @@ import { settingOf } from "./setting.ts";
 
 const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
-function join(batches: Batch[]): Uint8Array<ArrayBuffer> {
-  const bytes = new Uint8Array(batches.reduce((sum, { length }) => sum + length, 0));
-  batches.reduce((at, batch) => (bytes.set(batch.frames, at), at + batch.length), 0);
-  return bytes;
-}
-
 /** The stream that `write` makes. */
 export function makeFrames(write: (out: Output) => void): Uint8Array<ArrayBuffer> {
   const writer = new BatchWriter(new BatchPool());
   write(new AccountedOutput(writer, emptyAccount()));
-  return join(writer.take());
+  return Batch.join(writer.take()).bytes;
 }
 
 /** A view of its own on each frame of a type in a stream, at any depth. */
@@ -122,5 +116,5 @@ export async function runActor(actor: Actor<any, any>, trial: Trial = {}): Promi
   } finally {
     await hooks.close?.({ complete, accounts: { actor: account } });
   }
-  return { output: join(output), account, warnings };
+  return { output: Batch.join(output).bytes, account, warnings };
 }
