@@ -4,6 +4,7 @@ import project from "../../package.json" with { type: "json" };
 import { InputError } from "../adf/error.ts";
 import * as actors from "./actors.ts";
 import * as adf from "./adf.ts";
+import * as basis from "./basis.ts";
 import { EXIT } from "./common.ts";
 import * as graph from "./graph.ts";
 import * as run from "./run.ts";
@@ -11,7 +12,7 @@ import * as schema from "./schema.ts";
 import * as validate from "./validate.ts";
 
 const program = new Command("agaflow").description(project.description).version(project.version).exitOverride();
-for (const command of [run, validate, graph, actors, schema, adf]) command.declare(program);
+for (const command of [run, validate, graph, actors, schema, adf, basis]) command.declare(program);
 
 try {
   await program.parseAsync(Deno.args, { from: "user" });
