@@ -1,9 +1,17 @@
 // All that planning knows of an actor. It is plain JSON, so an actor's code need not run to be planned.
-import type { FrameType } from "../adf/mod.ts";
+import { Catalogue, type FrameType } from "../adf/mod.ts";
 import type { Actor, Role } from "./actor.ts";
 import { type OptionSpec, specsOf } from "./options.ts";
 
-export type TypeName = Pick<FrameType, "name" | "id" | "version">;
+export interface TypeName extends Pick<FrameType, "name" | "id" | "version"> {
+  /** The unit of each quantity; empty if it has none. */
+  quantities?: Record<string, string>;
+}
+
+export interface Vocabulary {
+  frameIds: ReadonlyMap<string, number>;
+  quantityUnits: ReadonlyMap<string, string>;
+}
 
 export interface Manifest {
   summary: string;
@@ -20,7 +28,20 @@ export interface Manifest {
 }
 
 const named = (types: readonly FrameType[] = []): TypeName[] =>
-  types.map(({ name, id, version }) => ({ name, id, version }));
+  types.map(({ name, id, version, quantities }) => ({
+    ...{ name, id, version },
+    quantities: Object.fromEntries(Object.entries(quantities).map(([quantity, { unit = "" }]) => [quantity, unit])),
+  }));
+
+/** The names that options may use: of the standard frame types and their quantities, and of these actors' own. */
+export function vocabularyOf(manifests: Manifest[]): Vocabulary {
+  const standard = new Catalogue();
+  const types = [...named(standard.types), ...manifests.flatMap(({ needs, gives }) => [...needs, ...gives])];
+  return {
+    frameIds: new Map([...standard.ids, ...types.map(({ name, id }) => [name, id] as const)]),
+    quantityUnits: new Map(types.flatMap(({ quantities = {} }) => Object.entries(quantities))),
+  };
+}
 
 export function manifestOf(actor: Actor): Manifest {
   return {

@@ -3,5 +3,6 @@ export * from "../adf/mod.ts";
 export * from "./actor.ts";
 export * from "./options.ts";
 export { readCrystal } from "./read_options.ts";
+export * from "./spectrum.ts";
 export { suggest } from "./setting.ts";
 export { parseQuantity } from "./units.ts";

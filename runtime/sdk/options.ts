@@ -1,4 +1,5 @@
 // An actor declares its options once. Validation, the reference and the editor's schema all read the declaration.
+import type { Axis } from "./spectrum.ts";
 import type { Dimension } from "./units.ts";
 
 /** A value as it is written in a topology. */
@@ -7,6 +8,7 @@ export type Written = string | number | boolean | Written[] | { [key: string]: W
 export type OptionKind =
   | { kind: "quantity"; dimension: Dimension }
   | { kind: "number" | "integer" | "flag" | "text" | "frameType" | "crystal" | "outputFile" | "inputFiles" }
+  | { kind: "axis" }
   | { kind: "inputPath"; words: string[] }
   | { kind: "choice"; choices: string[] }
   | { kind: "list"; item: OptionSpec; length?: number }
@@ -83,6 +85,9 @@ export const crystalOption: Declare<number> = declare({ kind: "crystal" });
 export const outputFile: Declare<string> = declare({ kind: "outputFile" });
 /** A path, a pattern with `*`, or a list of these; the actor gets full paths, in natural order. */
 export const inputFiles: Declare<string[]> = declare({ kind: "inputFiles" });
+
+/** `{ quantity: gamma.energy, from: 0, to: 2 MeV, bins: 4000 }`, with limits in units that suit the quantity. */
+export const axis: Declare<Axis> = declare({ kind: "axis" });
 
 /** A file or folder that exists; the actor gets its full path. Any of `words` may stand in its place, unchanged. */
 export const inputPath = (description = "", words: string[] = []): Option<string> =>

@@ -2,6 +2,8 @@
 import { crystalId } from "../adf/crystal_event.ts";
 import { InputError } from "../adf/error.ts";
 import { CRYSTALS } from "../adf/layout.ts";
+import type { Vocabulary } from "./manifest.ts";
+import type { Axis } from "./spectrum.ts";
 import type { OptionSpec } from "./options.ts";
 import {
   isBlank,
@@ -14,11 +16,10 @@ import {
   suggest,
   textOf,
 } from "./setting.ts";
-import { parseQuantity, splitNumber } from "./units.ts";
+import { dimensionOf, parseQuantity, splitNumber } from "./units.ts";
 
 /** What reading an option may need to know. The path functions throw an `InputError` that gives the cause. */
-export interface Surroundings {
-  frameIds: ReadonlyMap<string, number>;
+export interface Surroundings extends Vocabulary {
   /** The actor's inputs, as `actor` or `actor/each`. */
   inputs: string[];
   inputPath(path: string, folder: string): string;
@@ -102,10 +103,38 @@ function readByInput(item: OptionSpec, setting: Setting, name: string, around: S
   });
 }
 
+/** The members of an `axis` option, for a quantity in this unit. */
+export function axisSpecs(quantities: string[], unit?: string): Record<string, OptionSpec> {
+  const dimension = dimensionOf(unit),
+    limit = dimension ? { kind: "quantity", dimension } as const : { kind: "number" } as const;
+  return {
+    quantity: { kind: "choice", choices: quantities, description: "What is counted." },
+    from: { ...limit, description: "The lower edge of the first bin.", default: 0 },
+    to: { ...limit, description: "The upper edge of the last bin." },
+    bins: {
+      kind: "integer",
+      description: "How many bins; by default one for each keV, mm, ns or 1.",
+      min: 1,
+      optional: true,
+    },
+  };
+}
+
+function readAxis(setting: Setting, name: string, around: Surroundings): Axis {
+  const units = around.quantityUnits, quantities = [...units.keys()], given = mapOf(setting, name).get("quantity");
+  const unit = given &&
+    units.get(readLeaf(axisSpecs(quantities).quantity, given, `${name}.quantity`, around) as string);
+  const axis = readOptions(axisSpecs(quantities, unit), setting, name, around) as unknown as Axis;
+  if (axis.to <= axis.from) refuse(setting, `${name}: "to" must be above "from"`);
+  return { ...axis, unit: unit!, bins: axis.bins ?? Math.ceil(axis.to - axis.from) };
+}
+
 function readValue(spec: OptionSpec, setting: Setting, name: string, around: Surroundings): unknown {
   switch (spec.kind) {
     case "group":
       return readOptions(spec.options, setting, name, around);
+    case "axis":
+      return readAxis(setting, name, around);
     case "byInput":
       return readByInput(spec.item, setting, name, around);
     case "table":

@@ -19,7 +19,7 @@ import {
 } from "../adf/mod.ts";
 import type { Actor, Hooks } from "./actor.ts";
 import { Driver, Fault } from "./driver.ts";
-import { frameTypesOf, manifestOf } from "./manifest.ts";
+import { frameTypesOf, manifestOf, vocabularyOf } from "./manifest.ts";
 import type { Written } from "./options.ts";
 import { PrimerCollector } from "./primer.ts";
 import { readOptions, type Surroundings } from "./read_options.ts";
@@ -96,7 +96,7 @@ export async function runActor(actor: Actor<any, any>, trial: Trial = {}): Promi
   const catalogue = new Catalogue(frameTypesOf(actor)), pool = new BatchPool(trial.batchBytes);
   const inputs = actor.role === "producer" ? [] : ["input"], warnings: string[] = [], output: Batch[] = [];
   const around: Surroundings = {
-    frameIds: catalogue.ids,
+    ...vocabularyOf([manifestOf(actor)]),
     inputs,
     inputPath: (path) => path,
     inputFiles: (path) => [path],

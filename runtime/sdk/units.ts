@@ -18,6 +18,10 @@ const VALUE = new RegExp(`^(${NUMBER_PATTERN})\\s*(.*)$`);
 
 export const unitsOf = (dimension: Dimension): string[] => Object.keys(UNITS[dimension]);
 
+/** The dimension that the program measures in this unit. */
+export const dimensionOf = (unit?: string): Dimension | undefined =>
+  (Object.keys(UNITS) as Dimension[]).find((dimension) => unitsOf(dimension)[0] === unit);
+
 /** Splits "1.5 MeV" into its number and the rest; undefined if it does not start with a finite number. */
 export function splitNumber(text: string): [number, string] | undefined {
   // Compatibility forms turn a pasted no-break space into a space; word processors also swap the minus sign.

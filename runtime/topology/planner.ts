@@ -1,6 +1,7 @@
 // A topology file in, a checked plan out. No actor's code runs here.
 import { resolve } from "node:path";
-import { Catalogue, type Policy } from "../adf/mod.ts";
+import type { Policy } from "../adf/mod.ts";
+import { vocabularyOf } from "../sdk/manifest.ts";
 import { choice, flag, type OptionSpec, specsOf } from "../sdk/options.ts";
 import { readOptions } from "../sdk/read_options.ts";
 import { refuseUnknownKeys } from "../sdk/setting.ts";
@@ -64,12 +65,11 @@ export async function outline(
 
 export async function makePlan(request: PlanRequest, library: Library): Promise<Plan> {
   const { nodes, keys, out } = await readWiring(request, library), paths = new Paths(out);
-  const declared = nodes.flatMap(({ actor }) => actor ? [...actor.manifest.needs, ...actor.manifest.gives] : []);
-  const frameIds = new Map([...new Catalogue().ids, ...declared.map(({ name, id }): [string, number] => [name, id])]);
+  const vocabulary = vocabularyOf([...new Set(nodes.flatMap(({ actor }) => actor?.manifest ?? []))]);
   const { inputPath, inputFiles, outputFile } = paths;
   for (const [node, given] of keys) {
     const value = new Map([...given].filter(([key]) => !WIRING_KEYS.includes(key)));
-    const around = { frameIds, inputs: inputNames(nodes, node), inputPath, inputFiles, outputFile };
+    const around = { ...vocabulary, inputs: inputNames(nodes, node), inputPath, inputFiles, outputFile };
     const { unmatched = "copy", lossy = false, ...options } = readOptions(
       optionsOf(node),
       { value, where: node.where, folder: given.get("use")!.folder },

@@ -1,5 +1,6 @@
 // The JSON Schema of topology files, for editors. It is made from the actors' declarations.
-import type { Manifest } from "../sdk/manifest.ts";
+import { type Manifest, vocabularyOf } from "../sdk/manifest.ts";
+import { axisSpecs } from "../sdk/read_options.ts";
 import type { OptionSpec } from "../sdk/options.ts";
 import { NUMBER_PATTERN, unitsOf } from "../sdk/units.ts";
 import { CHANNEL_OPTIONS } from "./planner.ts";
@@ -35,6 +36,11 @@ function forms(spec: OptionSpec): Schema[] {
       return [{ type: "object", additionalProperties: valueSchema(spec.item) }];
     case "group":
       return [objectSchema(spec.options)];
+    case "axis": {
+      // The unit of the limits depends on the quantity.
+      const { from, to, ...rest } = axisSpecs([...vocabularyOf([]).quantityUnits.keys()]);
+      return [objectSchema({ ...rest, from: { ...from, kind: "text" }, to: { ...to, kind: "text" } })];
+    }
     case "inputFiles":
       return oneOrMany(SCALAR);
     default:

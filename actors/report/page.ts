@@ -1,0 +1,90 @@
+// The report as one HTML file that needs nothing else.
+import { total } from "agaflow";
+import { draw } from "./draw.ts";
+import type { Figures } from "./figures.ts";
+
+const escape = (text: string): string => text.replace(/[<>&"]/g, (character) => `&#${character.charCodeAt(0)};`);
+const count = (value: number): string => Math.round(value).toLocaleString("en-US");
+const asset = (specifier: string): string => Deno.readTextFileSync(new URL(import.meta.resolve(specifier)));
+
+function table(head: string[], rows: string[][]): string {
+  const row = (cells: string[], tag: string): string =>
+    `<tr>${cells.map((cell) => `<${tag}>${escape(cell)}</${tag}>`).join("")}</tr>`;
+  return `<table>${row(head, "th")}${rows.map((cells) => row(cells, "td")).join("")}</table>`;
+}
+
+function headline({ spectra, truth }: Figures): string {
+  const { counts, outside } = spectra.tracked;
+  const figures = [[count(counts.reduce((sum, count) => sum + count, outside)), "gamma rays tracked"]];
+  if (truth) {
+    figures.unshift([count(truth.emitted), "gamma rays emitted"]);
+    figures.push(
+      [`${(100 * truth.efficiency).toFixed(1)} %`, "peak efficiency"],
+      [`${(100 * truth.peakToTotal).toFixed(1)} %`, "peak to total"],
+      [`${truth.meanError.toFixed(2)} mm`, "mean position error"],
+    );
+  }
+  return figures.map(([value, label]) => `<div class="figure"><b>${value}</b><span>${label}</span></div>`).join("");
+}
+
+function peaks({ lines }: NonNullable<Figures["truth"]>): string {
+  const rows = lines.map((
+    { energy, centre, fwhm, counts },
+  ) => [energy.toFixed(2), centre.toFixed(2), fwhm.toFixed(2), count(counts)]);
+  return `<section><h2>Tracked peaks</h2>${
+    table(["emitted (keV)", "found (keV)", "FWHM (keV)", "counts"], rows)
+  }</section>`;
+}
+
+function accounting({ accounts }: Figures): string {
+  const entries = Object.entries(accounts);
+  const rows = entries.map((
+    [name, a],
+  ) => [name, ...[a.in, a.passed, a.consumed, total(a.rejected), a.created, a.out].map(count)]);
+  const reasons = entries.flatMap(([name, { rejected }]) =>
+    Object.entries(rejected).map(([reason, frames]) =>
+      `<p class="reasons">${escape(`${name} rejected ${count(frames)}: ${reason}`)}</p>`
+    )
+  );
+  return table(["actor", "in", "passed", "consumed", "rejected", "created", "out"], rows) + reasons.join("");
+}
+
+export function pageOf(figures: Figures): string {
+  const { title, complete, truth } = figures;
+  return `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width">
+<title>${escape(title)}</title>
+<style>${asset("uplot/dist/uPlot.min.css")}${asset("./style.css")}</style>
+<h1>${escape(title)}</h1>
+<main>
+${
+    complete
+      ? ""
+      : '<section class="incomplete">The run did not reach its end: these figures cover part of the data.</section>'
+  }
+<div class="row">${headline(figures)}</div>
+<section>
+<h2>Energy <small>Drag to zoom; double-click to go back.</small><label><input id="log" type="checkbox" checked> log</label></h2>
+<div id="energy"></div>
+</section>
+<div class="row">
+<section><h2>Hit map <small>All crystals, each in its own frame; darker is more.</small></h2><div class="row">
+<figure><canvas class="map" id="front"></canvas><figcaption>x across, y up: ±42 mm</figcaption></figure>
+<figure><canvas class="map" id="side"></canvas><figcaption>depth across: 0 to 90 mm; x up</figcaption></figure>
+</div></section>
+${
+    truth
+      ? '<section><h2>Position error <small>From each segment\'s true barycentre.</small></h2><div id="errors"></div></section>'
+      : ""
+  }
+</div>
+<div class="row">${truth ? peaks(truth) : ""}<section><h2>Frames</h2>${accounting(figures)}</section></div>
+</main>
+<script id="figures" type="application/json">${JSON.stringify(figures).replaceAll("<", "\\u003c")}</script>
+<script>${asset("uplot/dist/uPlot.iife.min.js")}</script>
+<script>(${draw})(JSON.parse(document.getElementById("figures").textContent), uPlot);</script>
+</html>
+`;
+}
