@@ -42,6 +42,9 @@ export class Deposit extends Interaction {
   get segment(): number {
     return this.frame.u16(this.start + layout.DEPOSIT_SEGMENT);
   }
+  set segment(value: number) {
+    this.frame.setU16(this.start + layout.DEPOSIT_SEGMENT, value);
+  }
 }
 
 const lengthOf = (emitted: number, deposits: number): number =>
