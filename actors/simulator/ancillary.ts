@@ -1,5 +1,6 @@
 // A particle detector beside the array. It measures the excitation energy, which is all that the decay emitted.
-import { defineFrameType, type FrameType, layout, MESSAGE_IDS, type Output, TimeHeap, type TruthView } from "agaflow";
+import { defineFrameType, type FrameType, layout, MESSAGE_IDS, TimeHeap, type TruthView } from "agaflow";
+import type { Sink } from "./backlog.ts";
 
 const PAYLOAD_BYTES = 4; // f32, keV
 
@@ -25,7 +26,7 @@ export class Ancillary {
   }
 
   /** Gives out the frames that are due by a timestamp. */
-  release(timestamp: number, out: Output): void {
+  release(timestamp: number, out: Sink): void {
     for (const waiting = this.#waiting; waiting.size > 0 && waiting.time <= timestamp; waiting.pop()) {
       const frame = out.create(ancillary, PAYLOAD_BYTES);
       frame.timestamp = waiting.time;

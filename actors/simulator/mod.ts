@@ -1,4 +1,5 @@
-import { defineActor, psa, recoil, truth } from "agaflow";
+import { crystal, defineActor, psa, recoil, truth } from "agaflow";
+import { FIELDS_BYTES } from "../../kernels/basis/layout.ts";
 import { ancillary } from "./ancillary.ts";
 import { OPTIONS } from "./options.ts";
 import { Pace } from "./pace.ts";
@@ -10,9 +11,10 @@ export default defineActor({
   summary: "Simulates a gamma-ray source inside the array.",
   role: "producer",
   options: OPTIONS,
-  trigger: { gives: [psa, truth, recoil, ancillary] },
-  async start({ options }) {
-    const simulation = await (await import("./simulation.ts")).Simulation.start(options);
+  trigger: { gives: [crystal, psa, truth, recoil, ancillary] },
+  memory: ({ emit }): Record<string, number> => emit === "traces" ? { "fields of three shapes": 3 * FIELDS_BYTES } : {},
+  async start({ options, report }) {
+    const simulation = await (await import("./simulation.ts")).Simulation.start(options, report);
     const pace = options.real_time ? new Pace() : undefined, total = options.endless ? Infinity : options.decays;
     return {
       endless: options.endless,

@@ -2,6 +2,7 @@ import {
   angle,
   choice,
   duration,
+  energy,
   flag,
   group,
   integer,
@@ -9,11 +10,32 @@ import {
   list,
   number,
   rate,
+  table,
   text,
   type ValuesOf,
   vector,
 } from "agaflow";
+import { LONGEST_HOLE_PATH_MM, SHORTEST_HOLE_PATH_MM } from "../../kernels/digitiser/simulated_crystal.ts";
 import { HIT_OPTIONS } from "../../kernels/transport/options.ts";
+
+const DETECTOR = {
+  electronics: choice(
+    "`real` gives each channel its own gain, baseline, decay time and delay, and each crystal crosstalk and a clock offset.",
+    ["real", "ideal"],
+  ).default("real"),
+  noise: number("The width of the samples' noise, in ADC counts of about 0.72 keV.").min(0).max(1000).default(4.2),
+  noise_correlation: number("Of each sample's noise with the next one's.").min(0).max(0.95).default(0.5),
+  jitter: duration("The width of the trigger's error, which moves a frame's timestamp and its traces.").min(0)
+    .max("50 ns").default("10 ns"),
+  threshold: energy("A crystal triggers when its core sees this much.").min(0).default("20 keV"),
+  spread: number(
+    "How far the crystals differ from the nominal basis. At 1: up to 10 % in impurities and 4 K, and 5 % rms in rise times.",
+  ).min(0).max(3).default(1),
+  neutron_damage: length("The typical mean free path of holes; 3 m takes about 0.2 % off a segment's energy.")
+    .min(`${SHORTEST_HOLE_PATH_MM} mm`).max(`${LONGEST_HOLE_PATH_MM / 1000} m`).optional(),
+  dead_segments: table("By crystal, a segment whose channel gives only noise: `{ 00A: 14 }`.", integer().min(0).max(35))
+    .default({}),
+};
 
 export const OPTIONS = {
   source: list(
@@ -39,7 +61,10 @@ export const OPTIONS = {
     efficiency: number("The share of decays that it sees.").min(0).max(1).default(1),
     delay: duration("How much later than the array's its timestamps are.").min(0).max("1 ms").default(0),
   }).optional(),
-  emit: choice("What the crystals give: data:psa frames.", ["hits"]).default("hits"),
+  emit: choice("What the crystals give: raw data:crystal frames, or data:psa frames.", ["traces", "hits"]).default(
+    "traces",
+  ),
+  detector: group("The crystals and their electronics, where the output is traces.", DETECTOR).default({}),
   ...HIT_OPTIONS,
 };
 

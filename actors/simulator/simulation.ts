@@ -1,18 +1,16 @@
 // The run of decays, and the frames that each one gives.
-import { InputError, layout, lengthAt, type Output, readCrystal, recoil, type TruthView } from "agaflow";
+import { InputError, layout, type Output, readCrystal, recoil, type TruthView } from "agaflow";
 import { A180, type Geometry, type Vector } from "../../kernels/geometry/mod.ts";
 import { Transport, transportKernel } from "../../kernels/transport/mod.ts";
-import { responseOf } from "../../kernels/transport/options.ts";
 import { Source } from "../../kernels/transport/source.ts";
 import { loadKernel } from "../../runtime/storage/kernels.ts";
 import { Ancillary } from "./ancillary.ts";
+import type { Sink } from "./backlog.ts";
 import type { Settings } from "./options.ts";
+import { hitReadout, type Readout, type Report, traceReadout } from "./readout.ts";
 
 /** Leaves room for time offsets that move frames earlier. */
 const FIRST_TIMESTAMP = 1_000_000;
-
-/** Adds the frames of the crystals that saw a decay, none with a timestamp other than the decay's. */
-type Readout = (decay: TruthView, out: Output) => void;
 
 function readCrystals(ranges: string[]): Geometry {
   const present = new Set(ranges.flatMap((range) => {
@@ -27,15 +25,6 @@ function velocityOf({ beta, direction }: Settings["recoil"]): Vector {
   const norm = Math.hypot(...direction);
   if (norm === 0) throw new InputError("recoil.direction has no length");
   return direction.map((component) => beta * component / norm) as Vector;
-}
-
-function hitReadout(transport: Transport, { response }: Settings): Readout {
-  transport.setResponse(responseOf(response));
-  return (_decay, out) => {
-    transport.respond();
-    const { data, offset, length } = transport.event;
-    for (let at = offset + layout.KEY_BYTES; at < offset + length; at += lengthAt(data, at)) out.add(data, at);
-  };
 }
 
 export class Simulation {
@@ -54,12 +43,15 @@ export class Simulation {
     this.#ancillary = settings.ancillary && new Ancillary(settings.ancillary.delay);
   }
 
-  static async start(settings: Settings): Promise<Simulation> {
+  static async start(settings: Settings, report: Report): Promise<Simulation> {
     const source = new Source(settings.source, settings.multiplicity), array = readCrystals(settings.crystals);
     const transport = new Transport((await loadKernel(transportKernel)).module, array);
     const { position, recoil } = settings;
     transport.setEmitter({ position, velocity: velocityOf(recoil), cone: recoil.cone });
-    return new Simulation(settings, source, transport, hitReadout(transport, settings));
+    const readout = settings.emit === "hits"
+      ? hitReadout(transport, settings)
+      : await traceReadout(array, settings, report);
+    return new Simulation(settings, source, transport, readout);
   }
 
   step(out: Output): void {
@@ -69,24 +61,24 @@ export class Simulation {
     const waitNs = -1e9 * Math.log(transport.random()) / settings.rate, ancillaryDraw = transport.random();
     this.source.decay(transport);
     const decay = transport.finish();
-    decay.eventNumber = this.count++;
+    decay.eventNumber = this.count;
     decay.timestamp = FIRST_TIMESTAMP + ticks;
     decay.time = this.nextNs - ticks * layout.TICK_NS;
     this.nextNs += waitNs;
 
+    const sink = this.readout.see(decay, this.count++, out);
     if (ancillaryDraw < (settings.ancillary?.efficiency ?? 0)) this.#ancillary!.see(decay);
-    this.#ancillary?.release(decay.timestamp, out);
-    if (settings.truth) out.add(decay.data, decay.offset);
-    if (decay.depositCount === 0) return;
-    if (settings.recoil.frames) this.#addRecoil(decay, out);
-    this.readout(decay, out);
+    this.#ancillary?.release(decay.timestamp, sink);
+    if (settings.truth) sink.add(decay.data, decay.offset);
+    if (settings.recoil.frames && decay.depositCount > 0) this.#addRecoil(decay, sink);
+    this.readout.give(decay, out);
   }
 
   finish(out: Output): void {
-    this.#ancillary?.release(Infinity, out);
+    this.readout.finish(out, (sink) => this.#ancillary?.release(Infinity, sink));
   }
 
-  #addRecoil(decay: TruthView, out: Output): void {
+  #addRecoil(decay: TruthView, out: Sink): void {
     const frame = out.create(recoil), { transport } = this;
     frame.eventNumber = decay.eventNumber;
     frame.timestamp = decay.timestamp;

@@ -5,9 +5,7 @@ import { CORES, SEGMENTS } from "../../runtime/adf/layout.ts";
 import { seededRandom } from "../common/random.ts";
 import { SECTORS, SLICES } from "../geometry/dimensions.ts";
 
-/** In a raw frame, the sample that was taken at the frame's timestamp. The core's time field holds this number. */
-export const TRIGGER_SAMPLE = 40;
-export const RAW_SAMPLES = 100;
+export { RAW_SAMPLES, TRIGGER_SAMPLE } from "./layout.ts";
 
 /** What the simulator's options can change about a crystal's calibration. */
 export interface Condition {
