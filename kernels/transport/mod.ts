@@ -1,6 +1,6 @@
 // Monte Carlo transport of gamma rays through the array, and the hits that a detector would report for them.
-import { Deposit, Frame, InputError, TruthView } from "../../runtime/adf/mod.ts";
-import { DEPOSIT_BYTES } from "../../runtime/adf/layout.ts";
+import { Deposit, Frame, InputError, lengthAt, type Output, TruthView } from "../../runtime/adf/mod.ts";
+import { DEPOSIT_BYTES, KEY_BYTES } from "../../runtime/adf/layout.ts";
 import { A180, type Geometry, type Vector } from "../geometry/mod.ts";
 import * as layout from "./layout.ts";
 import { attenuationTable, placementRecord, shapeTable, shellOf, skyTable, sliceTable } from "./tables.ts";
@@ -143,6 +143,12 @@ export class Transport {
   /** Packs and smears the deposits into `event`, and returns the number of hits. */
   respond(): number {
     return this.#kernel.respond();
+  }
+
+  /** Adds the data:psa frames of `event`, one by one. */
+  addCrystals(out: Output): void {
+    const { data, offset, length } = this.event;
+    for (let at = offset + KEY_BYTES; at < offset + length; at += lengthAt(data, at)) out.add(data, at);
   }
 
   /** A hit of `event`, counting through its crystals, with the owner that gave it most and that owner's order. */

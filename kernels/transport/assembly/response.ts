@@ -6,7 +6,7 @@ import {
   PSA_ID, PSA_STATUS, SAMPLE_NS, TRUTH_TIME,
 } from "../../../runtime/adf/layout";
 import { gaussian, gaussians } from "../../common/assembly/random";
-import { MAX_DEPOSITS, PACK_DISTANCE, PACK_SEGMENT } from "../layout";
+import { MAX_DEPOSITS, MAX_EMITTED, PACK_DISTANCE, PACK_SEGMENT } from "../layout";
 import { depositCount, deposits, reserve, truthFrame } from "./truth";
 import { dot, lastOf, moved, scaled, withLast } from "./vectors";
 
@@ -20,6 +20,8 @@ export const hits = reserve(MAX_DEPOSITS * DEPOSIT_BYTES);
 // The deposits that are in no hit yet, and those of the hit being made, by address.
 const loose = reserve(4 * MAX_DEPOSITS), packed = reserve(4 * MAX_DEPOSITS);
 let looseCount = 0;
+/** By owner: the energy that it gave the hit being made. */
+const shares = reserve(4 * MAX_EMITTED);
 
 let packing = PACK_SEGMENT, packingSquared: f32 = 0, threshold: f32 = 0, positionScale: f32 = 0, energyScale: f32 = 0;
 
@@ -43,6 +45,7 @@ export function setResponse(mode: i32, distance: f32, leastEnergy: f32, position
 @inline function setItem(list: usize, index: i32, deposit: usize): void { store<u32>(list + 4 * index, deposit); }
 @inline function energyOf(deposit: usize): f32 { return load<f32>(deposit, DEPOSIT_ENERGY); }
 @inline function ownerOf(deposit: usize): u16 { return load<u16>(deposit, DEPOSIT_OWNER); }
+@inline function shareAt(deposit: usize): usize { return shares + 4 * <usize>ownerOf(deposit); }
 @inline function crystalOf(deposit: usize): u16 { return load<u16>(deposit, DEPOSIT_CRYSTAL); }
 @inline function segmentOf(deposit: usize): u16 { return load<u16>(deposit, DEPOSIT_SEGMENT); }
 
@@ -51,12 +54,21 @@ export function setResponse(mode: i32, distance: f32, leastEnergy: f32, position
   return (<u64>crystalOf(deposit) << 48) | (<u64>segmentOf(deposit) << 32) | reinterpret<u32>(energyOf(deposit));
 }
 
+/** Shell's sort: most decays have a handful of deposits, and a few have thousands. */
 function sortDeposits(): void {
-  for (looseCount = 0; looseCount < depositCount; looseCount++) {
-    const deposit = deposits + DEPOSIT_BYTES * looseCount, rank = rankOf(deposit);
-    let slot = looseCount;
-    for (; slot > 0 && rankOf(item(loose, slot - 1)) < rank; slot--) setItem(loose, slot, item(loose, slot - 1));
-    setItem(loose, slot, deposit);
+  looseCount = depositCount;
+  for (let index = 0; index < looseCount; index++) setItem(loose, index, deposits + DEPOSIT_BYTES * index);
+  let gap = 1;
+  while (9 * gap < looseCount) gap = 3 * gap + 1;
+  for (; gap > 0; gap /= 3) {
+    for (let index = gap; index < looseCount; index++) {
+      const deposit = item(loose, index), rank = rankOf(deposit);
+      let slot = index;
+      for (; slot >= gap && rankOf(item(loose, slot - gap)) < rank; slot -= gap) {
+        setItem(loose, slot, item(loose, slot - gap));
+      }
+      setItem(loose, slot, deposit);
+    }
   }
 }
 
@@ -83,25 +95,30 @@ function gather(): i32 {
   return count;
 }
 
+/** The earliest packed deposit of the owner that gave most. */
+function leadingDeposit(count: i32): usize {
+  let leader = item(packed, 0);
+  for (let member = 0; member < count; member++) store<f32>(shareAt(item(packed, member)), 0);
+  for (let member = 0; member < count; member++) {
+    const deposit = item(packed, member);
+    store<f32>(shareAt(deposit), load<f32>(shareAt(deposit)) + energyOf(deposit));
+  }
+  for (let member = 1; member < count; member++) {
+    const deposit = item(packed, member), lead = load<f32>(shareAt(deposit)) - load<f32>(shareAt(leader));
+    if (lead > 0 || (lead == 0 && deposit < leader)) leader = deposit;
+  }
+  return leader;
+}
+
 /** Makes one hit of the packed deposits, at their energy-weighted mean. */
 function merge(count: i32, hit: usize): void {
-  let weighted = f32x4.splat(0), energy: f32 = 0, largest = item(packed, 0), leader = largest, greatestShare: f32 = 0;
+  const leader = leadingDeposit(count);
+  let weighted = f32x4.splat(0), energy: f32 = 0, largest = leader;
   for (let member = 0; member < count; member++) {
     const deposit = item(packed, member);
     weighted = moved(weighted, v128.load(deposit), energyOf(deposit));
     energy += energyOf(deposit);
     if (energyOf(deposit) > energyOf(largest)) largest = deposit;
-    let share: f32 = 0, earliest = deposit;
-    for (let index = 0; index < count; index++) {
-      const other = item(packed, index);
-      if (ownerOf(other) != ownerOf(deposit)) continue;
-      share += energyOf(other);
-      earliest = min(earliest, other);
-    }
-    if (share > greatestShare) {
-      greatestShare = share;
-      leader = earliest;
-    }
   }
   v128.store(hit, withLast(scaled(weighted, 1 / energy), energy));
   store<u16>(hit, ownerOf(leader), DEPOSIT_OWNER);
