@@ -8,32 +8,31 @@ import {
   FrameError,
   gammas,
   group,
-  InputError,
   inputPath,
   layout,
   length,
+  list,
   number,
   psa,
+  text,
   vector,
 } from "agaflow";
-import { A180, parsePositionTable, type Vector } from "../../kernels/geometry/mod.ts";
+import { velocityOf, withCrystals } from "../../kernels/common/array_options.ts";
+import { A180, parsePositionTable } from "../../kernels/geometry/mod.ts";
 import * as outcome from "../../kernels/tracking/layout.ts";
-import { Tracker, trackingKernel } from "../../kernels/tracking/mod.ts";
+import { arrayTable, Tracker, trackingKernel } from "../../kernels/tracking/mod.ts";
+import { parseWeights, shippedWeights } from "../../kernels/tracking/weights.ts";
 import { loadKernel } from "../../runtime/storage/kernels.ts";
 
 const MIXED_RECOILS = "some events hold a data:recoil frame and others do not, so these would get no Doppler " +
   "correction. Set recoil.beta to the speed that holds for them (0 for none), or recoil.required to reject them";
 
-function velocityOf(beta: number, direction: Vector): Vector {
-  const norm = Math.hypot(...direction);
-  if (norm === 0) throw new InputError("recoil.direction is [0, 0, 0], which points nowhere");
-  return direction.map((component) => beta * component / norm) as Vector;
-}
-
 function faultAt(verdict: number, data: DataView, offset: number): FrameError {
   const id = data.getUint16(offset + layout.FRAME_CRYSTAL, true);
   const crystal = id < layout.CRYSTALS ? `crystal ${crystalName(id)} (id ${id})` : `crystal ${id}`;
-  if (verdict === outcome.UNKNOWN_CRYSTAL) return new FrameError(`${crystal} is missing from the geometry`, offset);
+  if (verdict === outcome.UNKNOWN_CRYSTAL) {
+    return new FrameError(`${crystal} is missing from the geometry, or from option crystals`, offset);
+  }
   const limits = `${outcome.MAX_HIT_KEV} keV, or lies over ${outcome.MAX_HIT_OFFSET_MM} mm from the crystal`;
   return new FrameError(`a hit in ${crystal} is not a number, has over ${limits}`, offset);
 }
@@ -41,8 +40,15 @@ function faultAt(verdict: number, data: DataView, offset: number): FrameError {
 export default defineActor({
   summary: "Groups the hits of each event into gamma rays, and corrects these for the Doppler shift.",
   options: {
-    method: choice("The tracking algorithm.", ["oft"]).default("oft"),
+    method: choice("The tracking algorithm.", ["likelihood", "oft"]).default("likelihood"),
+    min_probability: number(
+      "With method likelihood, the least score of a gamma ray that is kept. Raise it for P/T, lower it for efficiency.",
+    ).min(0).max(1).default(0.25),
+    weights: inputPath("With method likelihood, a file from `deno task train`. Without one, the shipped weights.")
+      .optional(),
     geometry: inputPath("A CrystalPositionLookUpTable. Without one, the full array of 180 crystals.").optional(),
+    crystals: list("The crystals in use, by name or id: single ones, or ranges such as `0-44` or `00A-14C`.", text())
+      .default("0-179"),
     source: vector("Where the gamma rays are emitted, in the geometry's frame.", length().min("-10 m").max("10 m"))
       .default([0, 0, 0]),
     recoil: group("The emitter's motion. A data:recoil frame overrides it for its event.", {
@@ -66,15 +72,16 @@ export default defineActor({
   stateless: true,
 
   async start({ options }) {
-    const { source, recoil, oft } = options;
-    const tracker = new Tracker((await loadKernel(trackingKernel)).module, {
-      geometry: options.geometry
-        ? parsePositionTable(await Deno.readTextFile(options.geometry), options.geometry)
-        : A180,
-      source,
-      velocity: velocityOf(recoil.beta ?? 0, recoil.direction),
-      method: { oft },
-    });
+    const { source, recoil, oft, weights } = options;
+    const path = options.geometry, geometry = path ? parsePositionTable(await Deno.readTextFile(path), path) : A180;
+    const tracker = new Tracker((await loadKernel(trackingKernel)).module);
+    tracker.setArray(arrayTable(withCrystals(geometry, options.crystals)));
+    tracker.setEmitter(source, velocityOf(recoil));
+    if (options.method === "oft") tracker.useOft(oft);
+    else {
+      const trained = weights ? parseWeights(await Deno.readTextFile(weights), weights) : await shippedWeights();
+      tracker.useLikelihood(trained, options.min_probability);
+    }
     // Unless the user has said what holds without a data:recoil frame, all events must agree on having one.
     const mustAgree = recoil.beta === undefined;
     let usualVerdict: number | undefined;

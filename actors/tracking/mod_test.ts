@@ -5,7 +5,7 @@ import { A180, toLocal, toWorld } from "../../kernels/geometry/mod.ts";
 import { MAX_EVENT_HITS } from "../../kernels/tracking/layout.ts";
 import tracking from "./mod.ts";
 
-const METHODS = ["oft"];
+const METHODS = ["likelihood", "oft"];
 const near = (actual, expected, tolerance) =>
   assert.ok(Math.abs(actual - expected) <= tolerance, `${actual} is not within ${tolerance} of ${expected}`);
 
@@ -112,7 +112,7 @@ Deno.test("the Doppler correction follows the recoil and the source, constant or
   near(await corrected(eventOf(COMPTON), constant), expected(0.1, -50), 1e-3);
   near(await corrected(withRecoil(COMPTON, [0, 0, -0.2], [0, 0, 20]), constant), expected(-0.2, -30), 1e-3);
   near(await corrected(withRecoil(COMPTON, [0, 0, 0.3])), expected(0.3, 0), 1e-3);
-  await assert.rejects(track(eventOf(COMPTON), { recoil: { direction: [0, 0, 0] } }), /points nowhere/);
+  await assert.rejects(track(eventOf(COMPTON), { recoil: { direction: [0, 0, 0] } }), /has no length/);
 });
 
 Deno.test("an event that lacks the others' recoil frame is an error until the user says what holds", async () => {

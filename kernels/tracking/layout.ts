@@ -6,9 +6,9 @@ export const MAX_EVENT_HITS = 16384;
 export const MAX_HIT_KEV = 1000000.0;
 export const MAX_HIT_OFFSET_MM = 1000.0;
 
-// A crystal: four vectors of 4 x f32.
-export const CRYSTAL_AXES = 0; // its x, y and z axes in the world
-export const CRYSTAL_FACE = 48; // the centre of its front face; all of it is zero for a crystal that is missing
+// A crystal: four vectors of 4 x f32. Their last lanes give the germanium around a point in it, from 0 to about 1.
+export const CRYSTAL_AXES = 0; // its x, y and z axes in the world; zeros for a crystal that is missing
+export const CRYSTAL_FACE = 48; // the centre of its front face
 export const CRYSTAL_BYTES = 64;
 
 // The outcome of one event: two i32, a verdict and then an offset.
@@ -23,3 +23,19 @@ export const IMPOSSIBLE_HIT = 4; // likewise
 export const TABLE_SHIFT = 19;
 export const TABLE_FIRST_BITS = 0x3f800000;
 export const TABLE_ROWS = 257;
+
+// Method likelihood has three networks. Each has its inputs, a wide and a narrow hidden layer, and two outputs.
+export const LINK_INPUTS = 18;
+export const LINK_WIDE = 16;
+export const LINK_NARROW = 8;
+export const CLUSTER_INPUTS = 40;
+export const CLUSTER_WIDE = 48;
+export const CLUSTER_NARROW = 16;
+export const ORDER_INPUTS = 24;
+export const ORDER_WIDE = 24;
+export const ORDER_NARROW = 8;
+
+// Training writes the truth about a hit over its trapping terms.
+export const TRUE_OWNER = 0; // u16: which gamma ray of the event gave it most
+export const TRUE_ORDER = 2; // u16: the rank in time of that gamma ray's first deposit in it
+export const TRUE_ENERGY = 4; // f32, keV: the energy of that gamma ray

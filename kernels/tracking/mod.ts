@@ -1,9 +1,13 @@
 // The tracking kernel's typed wrapper.
+import { InputError } from "../../runtime/adf/error.ts";
 import { GAMMA_BYTES, GAMMAS_HEAD_BYTES, HIT_BYTES } from "../../runtime/adf/layout.ts";
-import type { Geometry } from "../geometry/placements.ts";
-import type { Vector } from "../geometry/shapes.ts";
-import { CRYSTAL_BYTES, OUTCOME_WORDS, TABLE_FIRST_BITS, TABLE_ROWS, TABLE_SHIFT } from "./layout.ts";
+import type { Vector } from "../geometry/mod.ts";
+import { OUTCOME_WORDS } from "./layout.ts";
 import { oftSections } from "./oft_sections.ts";
+import { type ArrayTable, attenuationRow, byEnergy } from "./tables.ts";
+import { NETWORKS, type Weights } from "./weights.ts";
+
+export { type ArrayTable, arrayTable } from "./tables.ts";
 
 export const trackingKernel = { entry: new URL("./assembly/index.ts", import.meta.url) };
 
@@ -17,75 +21,97 @@ export interface OftParameters {
   inner_radius: number;
 }
 
-export interface TrackerSettings {
-  geometry: Geometry;
-  source: Vector;
-  /** Of the emitter, as a fraction of the speed of light. */
-  velocity: Vector;
-  method: { oft: OftParameters };
-}
+type Table = "CRYSTAL_TABLE" | "ATTENUATION_TABLE" | "OFT_LEG_TABLE" | "OFT_PAIR_TABLE";
 
-interface Exports {
+interface Exports extends Record<Table, WebAssembly.Global> {
   memory: WebAssembly.Memory;
-  FREE: WebAssembly.Global;
-  CRYSTAL_TABLE: WebAssembly.Global;
-  OFT_LEG_TABLE: WebAssembly.Global;
-  OFT_PAIR_TABLE: WebAssembly.Global;
+  reserve(bytes: number): number;
   setEmitter(...sourceAndVelocity: number[]): void;
+  setShell(innerRadius: number, coverage: number): void;
   setOftCuts(track: number, single: number, isolation: number): void;
   setOftErrors(position: number, energy: number, innerRadius: number): void;
-  track(batch: number, offsets: number, count: number, outcomes: number, frames: number): void;
+  setLeastScore(score: number): void;
+  weightsOf(network: number): number;
+  weightBytesOf(network: number): number;
+  track(batch: number, offsets: number, count: number, outcomes: number, frames: number, withOft: boolean): void;
 }
 
-const PAGE_BYTES = 1 << 16;
-const aligned = (address: number): number => (address + 63) & ~63;
+const aligned = (bytes: number): number => (bytes + 63) & ~63;
 
-const TABLE_ENERGIES = new Float32Array(
-  Int32Array.from({ length: TABLE_ROWS }, (_, row) => TABLE_FIRST_BITS + (row << TABLE_SHIFT)).buffer,
-);
-
-export class Tracker {
+/** Give it an array and a method before the first events. The emitter starts at rest at the centre. */
+export class Tracker<More = unknown> {
   /** Holds the data:gammas frames of the last call. */
   data: DataView;
-  #kernel: Exports;
+  protected readonly kernel: Exports & More;
+  #withOft = false;
+  #room = { at: 0, bytes: 0 };
 
-  constructor(module: WebAssembly.Module, { geometry, source, velocity, method }: TrackerSettings) {
-    const kernel = this.#kernel = new WebAssembly.Instance(module).exports as unknown as Exports;
-    this.data = new DataView(kernel.memory.buffer);
-    kernel.setEmitter(...source, ...velocity);
-    geometry.forEach((placement, id) => {
-      if (!placement) return;
-      const axes = [0, 1, 2].flatMap((axis) => [...placement.rotation.map((row) => row[axis]), 0]);
-      this.#put(kernel.CRYSTAL_TABLE.value + CRYSTAL_BYTES * id, [...axes, ...placement.translation]);
+  constructor(module: WebAssembly.Module) {
+    this.kernel = new WebAssembly.Instance(module).exports as Exports & More;
+    this.data = new DataView(this.kernel.memory.buffer);
+  }
+
+  setArray({ crystals, innerRadius, coverage }: ArrayTable): void {
+    this.#fill("CRYSTAL_TABLE", crystals);
+    this.kernel.setShell(innerRadius, coverage);
+  }
+
+  /** For events that hold no data:recoil frame. The velocity is a fraction of the speed of light. */
+  setEmitter(source: Vector, velocity: Vector): void {
+    this.kernel.setEmitter(...source, ...velocity);
+  }
+
+  useOft(parameters: OftParameters): void {
+    this.#withOft = true;
+    this.#fill("OFT_LEG_TABLE", byEnergy((keV) => [...oftSections(keV).compton, ...oftSections(keV).photo]));
+    this.#fill("OFT_PAIR_TABLE", byEnergy((keV) => [...oftSections(keV).pair, oftSections(keV).total, 0]));
+    this.kernel.setOftCuts(parameters.track_cut, parameters.single_cut, parameters.isolation);
+    this.kernel.setOftErrors(parameters.position_error, parameters.energy_error, parameters.inner_radius);
+  }
+
+  useLikelihood(weights: Weights, leastScore: number): void {
+    this.#withOft = false;
+    this.#fill("ATTENUATION_TABLE", byEnergy(attenuationRow));
+    this.#fill(
+      "P" as Table,
+      (globalThis as { PP?: number[] }).PP ??
+        [0.5, 0.0016, 1, 4, 0.22, 1.9, 8, 0.5, 0.4, 0.02, 0.5, 0.02, 0.3, 1, 0.2, 30, 0],
+    );
+    weights.forEach((bytes, network) => {
+      const room = this.weightsOf(network);
+      if (bytes.length !== room.length) {
+        throw new InputError(`weights: network "${NETWORKS[network]}" has ${bytes.length} bytes, not ${room.length}`);
+      }
+      room.set(bytes);
     });
-    this.#useOft(method.oft);
+    this.kernel.setLeastScore(leastScore);
   }
 
   /** Tracks the events at `offsets` in `batch`. Returns an outcome for each, as layout.ts describes it. */
   track(batch: Uint8Array, offsets: Uint32Array): Int32Array {
-    const { memory, FREE } = this.#kernel, count = offsets.length;
-    const batchAt = aligned(FREE.value), offsetsAt = aligned(batchAt + batch.length);
-    const outcomesAt = offsetsAt + 4 * count, framesAt = aligned(outcomesAt + 4 * OUTCOME_WORDS * count);
-    const end = framesAt + GAMMAS_HEAD_BYTES * count + GAMMA_BYTES * Math.ceil(batch.length / HIT_BYTES);
-    if (end > memory.buffer.byteLength) {
-      memory.grow(Math.ceil((end - memory.buffer.byteLength) / PAGE_BYTES));
-      this.data = new DataView(memory.buffer);
+    const count = offsets.length, listBytes = aligned(offsets.byteLength);
+    const frameBytes = GAMMAS_HEAD_BYTES * count + GAMMA_BYTES * Math.ceil(batch.length / HIT_BYTES);
+    const batchAt = this.#roomFor(aligned(batch.length) + (1 + OUTCOME_WORDS) * listBytes + frameBytes);
+    const offsetsAt = batchAt + aligned(batch.length), outcomesAt = offsetsAt + listBytes, { buffer } = this.data;
+    new Uint8Array(buffer).set(batch, batchAt);
+    new Uint32Array(buffer, offsetsAt).set(offsets);
+    this.kernel.track(batchAt, offsetsAt, count, outcomesAt, outcomesAt + OUTCOME_WORDS * listBytes, this.#withOft);
+    return new Int32Array(buffer, outcomesAt, OUTCOME_WORDS * count);
+  }
+
+  protected weightsOf(network: number): Uint8Array {
+    return new Uint8Array(this.data.buffer, this.kernel.weightsOf(network), this.kernel.weightBytesOf(network));
+  }
+
+  #roomFor(bytes: number): number {
+    if (bytes > this.#room.bytes) {
+      this.#room = { at: this.kernel.reserve(2 * bytes), bytes: 2 * bytes };
+      this.data = new DataView(this.kernel.memory.buffer);
     }
-    new Uint8Array(memory.buffer).set(batch, batchAt);
-    new Uint32Array(memory.buffer, offsetsAt).set(offsets);
-    this.#kernel.track(batchAt, offsetsAt, count, outcomesAt, framesAt);
-    return new Int32Array(memory.buffer, outcomesAt, OUTCOME_WORDS * count);
+    return this.#room.at;
   }
 
-  #put(address: number, values: ArrayLike<number>): void {
-    new Float32Array(this.#kernel.memory.buffer, address).set(values);
-  }
-
-  #useOft(parameters: OftParameters): void {
-    const kernel = this.#kernel, rows = Array.from(TABLE_ENERGIES, oftSections);
-    this.#put(kernel.OFT_LEG_TABLE.value, rows.flatMap(({ compton, photo }) => [...compton, ...photo]));
-    this.#put(kernel.OFT_PAIR_TABLE.value, rows.flatMap(({ pair, total }) => [...pair, total, 0]));
-    kernel.setOftCuts(parameters.track_cut, parameters.single_cut, parameters.isolation);
-    kernel.setOftErrors(parameters.position_error, parameters.energy_error, parameters.inner_radius);
+  #fill(table: Table, values: ArrayLike<number>): void {
+    new Float32Array(this.data.buffer, this.kernel[table].value).set(values);
   }
 }

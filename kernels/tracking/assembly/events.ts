@@ -11,6 +11,7 @@ import {
   TOO_MANY_HITS, TRACKED, TRACKED_WITH_RECOIL, UNKNOWN_CRYSTAL,
 } from "../layout";
 import { add, all, div, dot, mul, sub, xOf, yOf, zOf } from "./lanes";
+import { reserve } from "./memory";
 
 const CHUNK_HITS = 192;
 const CHUNK_EVENTS = 96;
@@ -23,11 +24,13 @@ export const TINY_MM2: f32 = 0.0001;
   point: v128;
   /** The unit vector from the source; the last lane is the distance. */
   ray: v128;
+  /** The depth, the variance of each coordinate, the germanium around it, and its z in the crystal. */
+  traits: v128;
+  /** The squared distances to its nearest and furthest neighbour, the event's hit count, and the sum of its links. */
+  crowd: v128;
   /** Where it was read. */
   frame: usize;
   record: usize;
-  /** The germanium between the source and here, in mm. */
-  depth: f32;
   // The gamma ray that starts here, if `hitCount` is not zero.
   hitCount: i32;
   kind: i32;
@@ -37,6 +40,14 @@ export const TINY_MM2: f32 = 0.0001;
 
   @inline get energy(): f32 {
     return load<f32>(changetype<usize>(this), 12);
+  }
+
+  /** The germanium between the source and here, in mm. */
+  @inline get depth(): f32 {
+    return load<f32>(changetype<usize>(this), offsetof<Hit>("traits"));
+  }
+  @inline set depth(depth: f32) {
+    store<f32>(changetype<usize>(this), depth, offsetof<Hit>("traits"));
   }
 
   @inline get crystal(): usize {
@@ -61,13 +72,14 @@ export const TINY_MM2: f32 = 0.0001;
   hitCount: i32;
 }
 
-const RECORD_BYTES = 64;
-const HITS = memory.data(RECORD_BYTES * MOST_HITS, 64);
-const EVENTS = memory.data(RECORD_BYTES * CHUNK_EVENTS, 64);
+export const HIT_RECORD_BYTES = 96;
+const EVENT_BYTES = 48;
+const HITS = reserve(HIT_RECORD_BYTES * (MOST_HITS + 4));
+const EVENTS = memory.data(EVENT_BYTES * CHUNK_EVENTS, 64);
 export const CRYSTAL_TABLE = memory.data(CRYSTAL_BYTES * CRYSTALS, 64);
 
-@inline export function hitAt(index: i32): Hit { return changetype<Hit>(HITS + RECORD_BYTES * index); }
-@inline export function eventAt(index: i32): Event { return changetype<Event>(EVENTS + RECORD_BYTES * index); }
+@inline export function hitAt(index: i32): Hit { return changetype<Hit>(HITS + HIT_RECORD_BYTES * index); }
+@inline export function eventAt(index: i32): Event { return changetype<Event>(EVENTS + EVENT_BYTES * index); }
 @inline function crystalAt(id: i32): usize { return CRYSTAL_TABLE + CRYSTAL_BYTES * id; }
 
 export let eventCount = 0;
@@ -97,8 +109,9 @@ export function setEmitter(x: f32, y: f32, z: f32, betaX: f32, betaY: f32, betaZ
     if (hitCount == lastHit) return TOO_MANY_HITS;
     const across = add(mul(xOf(local), v128.load(crystal)), mul(yOf(local), v128.load(crystal, 16)));
     const along = add(mul(zOf(local), v128.load(crystal, 32)), v128.load(crystal, CRYSTAL_FACE));
-    const hit = hitAt(hitCount++);
-    hit.point = f32x4.replace_lane(add(across, along), 3, energy);
+    const hit = hitAt(hitCount++), world = add(across, along);
+    hit.point = v128.shuffle<f32>(world, local, 0, 1, 2, 7);
+    hit.traits = v128.shuffle<f32>(world, local, 3, 3, 3, 6);
     hit.frame = frame;
     hit.record = record;
     hit.hitCount = 0;

@@ -1,19 +1,38 @@
 // Gamma-ray tracking: events of data:psa frames in, a data:gammas frame for each out.
 import { readChunk, writeChunk } from "./events";
+import { trackByLikelihood } from "./likelihood";
+import { linkNetwork } from "./links";
+import { Network } from "./network";
 import { trackWithOft } from "./oft";
+import { orderNetwork } from "./ordering";
+import { clusterNetwork } from "./rating";
 
+export { ATTENUATION_TABLE, P } from "./chains";
 export { CRYSTAL_TABLE, setEmitter } from "./events";
+export { setLeastScore } from "./likelihood";
+export { reserve } from "./memory";
 export { setOftCuts } from "./oft";
 export { OFT_LEG_TABLE, OFT_PAIR_TABLE, setOftErrors } from "./oft_merit";
+export { setShell } from "./sites";
 
-/** Memory from here on is the wrapper's. */
-export const FREE: usize = __heap_base;
+function networkAt(index: i32): Network {
+  return index == 0 ? linkNetwork : index == 1 ? clusterNetwork : orderNetwork;
+}
+
+export function weightsOf(network: i32): usize {
+  return networkAt(network).weights;
+}
+
+export function weightBytesOf(network: i32): i32 {
+  return networkAt(network).weightBytes;
+}
 
 /** Tracks the `count` events whose u32 `offsets` in `batch` are given. */
-export function track(batch: usize, offsets: usize, count: i32, outcomes: usize, frames: usize): void {
+export function track(batch: usize, offsets: usize, count: i32, outcomes: usize, frames: usize, withOft: bool): void {
   for (let next = 0; next < count;) {
     next = readChunk(batch, offsets, outcomes, next, count);
-    trackWithOft();
+    if (withOft) trackWithOft();
+    else trackByLikelihood();
     frames = writeChunk(frames);
   }
 }

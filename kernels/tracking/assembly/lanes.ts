@@ -43,3 +43,19 @@
   v128.store(to + 2 * stride, v128.shuffle<f64>(highAB, highCD, 0, 2));
   v128.store(to + 3 * stride, v128.shuffle<f64>(highAB, highCD, 1, 3));
 }
+
+/** Vector `index` of an array of them. */
+@inline export function vectorAt(array: usize, index: i32): v128 { return v128.load(array + 16 * index); }
+@inline export function setVector(array: usize, index: i32, a: v128): void { v128.store(array + 16 * index, a); }
+
+/** e^x to 3 parts in 1000, with x held to within 20 of zero. */
+@inline export function exponential(x: v128): v128 {
+  const doublings = scale(lesser(greater(x, all(-20)), all(20)), <f32>Math.LOG2E), whole = f32x4.floor(doublings);
+  const part = sub(doublings, whole), mantissa = plus(mul(part, plus(scale(part, 0.3435), 0.6565)), 1);
+  // Adding 1.5 x 2^23 leaves a whole number in the lowest bits.
+  return i32x4.add(mantissa, i32x4.shl(plus(whole, 12582912), 23));
+}
+
+@inline export function sigmoid(logit: v128): v128 {
+  return div(all(1), plus(exponential(f32x4.neg(logit)), 1));
+}

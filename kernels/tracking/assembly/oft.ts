@@ -3,6 +3,7 @@ import { KIND_SINGLE } from "../../../runtime/adf/layout";
 import { MAX_EVENT_HITS } from "../layout";
 import { Event, eventAt, eventCount, Hit, hitAt } from "./events";
 import { all, dot, dots, greater, greatest, storeByAxis, sub, where, xOf, yOf, zOf } from "./lanes";
+import { reserve } from "./memory";
 import { Cluster, CLUSTER_HITS, depthOf, MEMBERS, scoreCluster, singleMerit } from "./oft_merit";
 import { indexAt, keyOf, sortKeys } from "./sort";
 
@@ -22,18 +23,18 @@ const MOST_CLUSTERS = 2 * MAX_EVENT_HITS;
 }
 
 const CONE_BYTES = 64;
-const CONES = memory.data(CONE_BYTES * (MOST_CLUSTERS + 1), 64);
-const KEYS = memory.data(16 * MOST_CLUSTERS, 16);
+const CONES = reserve(CONE_BYTES * (MOST_CLUSTERS + 1));
+const KEYS = reserve(16 * MOST_CLUSTERS);
 const COSINES = memory.data(4 * (OPENINGS + 1), 16);
 
 // The event's hits by rising polar angle.
 const COLUMN = 4 * (MAX_EVENT_HITS + 8);
-const RAYS = memory.data(4 * COLUMN, 16);
-const RANKED = memory.data(COLUMN, 16);
-const LAST_CONE = memory.data(COLUMN, 16);
+const RAYS = reserve(4 * COLUMN);
+const RANKED = reserve(COLUMN);
+const LAST_CONE = reserve(COLUMN);
 /** The last opening angle at which a hit was taken into a cone, or CLAIMED. */
-const STATE = memory.data(COLUMN, 16);
-const WAS_ALONE = memory.data(MAX_EVENT_HITS + 4, 16);
+const STATE = reserve(COLUMN);
+const WAS_ALONE = reserve(MAX_EVENT_HITS + 4);
 const CLAIMED = i32.MAX_VALUE;
 
 @inline function ranked(rank: i32): Hit { return load<Hit>(RANKED + 4 * rank); }

@@ -1,0 +1,118 @@
+// Simulated events to learn from. Their spectrum is smooth and broad, so that no line can be learnt.
+import { type Deposit, layout, PsaView } from "../../../runtime/adf/mod.ts";
+import { type Random, seededRandom } from "../../common/random.ts";
+import type { Geometry, Vector } from "../../geometry/mod.ts";
+import { Transport } from "../../transport/mod.ts";
+import { TRUE_ENERGY, TRUE_ORDER, TRUE_OWNER } from "../layout.ts";
+
+const MOST_GAMMAS = 50;
+/** Events with M gamma rays are as rare as M to the minus this. */
+const MULTIPLICITY_SLOPE = 1.5;
+const ROOM_BYTES = 1 << 20;
+const MEAN_DISTANCE_PER_SIGMA = Math.sqrt(8 / Math.PI);
+
+/** How the hits' positions err: as usual for simulations, or as a PSA's do, which may also rate each hit. */
+export type Errors = "gaussian" | "tailed" | "rated";
+
+/** Half uniform up to 3 MeV, where most lines lie, and half uniform in the logarithm. */
+export function broadEnergy(random: Random): number {
+  return random.between(0, 1) < 0.5 ? random.between(30, 3000) : 40 * (10_000 / 40) ** random.between(0, 1);
+}
+
+export function anyMultiplicity(random: Random): number {
+  const power = 1 - MULTIPLICITY_SLOPE;
+  return Math.floor(random.between(1, (MOST_GAMMAS + 1) ** power) ** (1 / power));
+}
+
+export interface Conditions {
+  source: Vector;
+  errors: Errors;
+  /** Gives the energies of an event's gamma rays. */
+  cascade(random: Random): number[];
+}
+
+/** Events of data:psa frames whose hits carry their truth, as layout.ts says. */
+export interface Lesson {
+  batch: Uint8Array;
+  offsets: Uint32Array;
+  emitted: number;
+}
+
+export class EventSource {
+  #transport: Transport;
+  #random: Random;
+  #bytes = new Uint8Array(ROOM_BYTES);
+  #data = new DataView(this.#bytes.buffer);
+  #frame = new PsaView();
+  #decays = 0;
+
+  constructor(module: WebAssembly.Module, geometry: Geometry, readonly seed: number) {
+    this.#transport = new Transport(module, geometry);
+    this.#random = seededRandom(`tracking events ${seed}`);
+  }
+
+  /** Whole events with about this many hits in all. They hold until the next call. */
+  draw(hits: number, { source, errors, cascade }: Conditions): Lesson {
+    const transport = this.#transport, offsets = [];
+    transport.setEmitter({ position: source, velocity: [0, 0, 0], cone: 0 });
+    const positionSmearing = errors === "gaussian" ? 1 : 0;
+    transport.setResponse({
+      packing: "segment",
+      packingDistance: 0,
+      threshold: 5,
+      positionSmearing,
+      energySmearing: 1,
+    });
+    let length = 0, emitted = 0;
+    while (hits > 0) {
+      const energies = cascade(this.#random);
+      transport.begin(this.seed, this.#decays++);
+      for (const energy of energies) transport.emit(energy);
+      transport.finish();
+      emitted += energies.length;
+      const found = transport.respond();
+      if (found === 0) continue;
+      this.#bytes.set(transport.event.bytes, length);
+      this.#dress(length, energies, errors);
+      offsets.push(length);
+      length += transport.event.length;
+      hits -= found;
+    }
+    return { batch: this.#bytes.subarray(0, length), offsets: Uint32Array.from(offsets), emitted };
+  }
+
+  #dress(event: number, energies: number[], errors: Errors): void {
+    const frame = this.#frame, end = event + this.#transport.event.length;
+    for (let at = event + layout.KEY_BYTES, count = 0; at < end; at += frame.length) {
+      frame.moveTo(this.#data, at);
+      if (errors === "rated") frame.psaStatus = layout.PSA_STATUS_RATED;
+      for (let index = 0; index < frame.hitCount; index++) {
+        this.#noteTruth(index, this.#transport.hit(count++), energies);
+        if (errors !== "gaussian") this.#displace(index);
+      }
+    }
+  }
+
+  #noteTruth(index: number, { owner, order }: Deposit, energies: number[]): void {
+    const at = layout.PSA_HEAD_BYTES + layout.HIT_BYTES * index + layout.HIT_TRAPPING;
+    this.#frame.setU16(at + TRUE_OWNER, owner);
+    this.#frame.setU16(at + TRUE_ORDER, order);
+    this.#frame.setF32(at + TRUE_ENERGY, energies[owner]);
+  }
+
+  /** A PSA's error falls with the energy, varies much from hit to hit, and is only partly known to the PSA. */
+  #displace(index: number): void {
+    const hit = this.#frame.hit(index), rated = (0.4 + 24 / Math.sqrt(hit.energy)) * Math.exp(0.4 * this.#gaussian());
+    const sigma = Math.min(12, rated * Math.exp(0.45 * this.#gaussian() - 0.1));
+    hit.x += sigma * this.#gaussian();
+    hit.y += sigma * this.#gaussian();
+    hit.z += sigma * this.#gaussian();
+    hit.status = Math.min(255, Math.round(rated * MEAN_DISTANCE_PER_SIGMA / layout.UNCERTAINTY_STEP_MM));
+  }
+
+  /** Near enough: a sum of three uniform numbers. */
+  #gaussian(): number {
+    const random = this.#random;
+    return random.between(-1, 1) + random.between(-1, 1) + random.between(-1, 1);
+  }
+}
