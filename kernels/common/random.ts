@@ -5,6 +5,13 @@ export interface Random {
   between(low: number, high: number): number;
 }
 
+/** Mulberry32's output function. On its own it makes 32 random bits of a key, with no state to keep. */
+export function scramble(key: number): number {
+  let bits = Math.imul(key ^ key >>> 15, key | 1);
+  bits ^= bits + Math.imul(bits ^ bits >>> 7, bits | 61);
+  return (bits ^ bits >>> 14) >>> 0;
+}
+
 /** The same key always gives the same sequence: Mulberry32, started from the key's FNV-1a hash. */
 export function seededRandom(key: string): Random {
   let state = 0x811c9dc5;
@@ -12,9 +19,7 @@ export function seededRandom(key: string): Random {
   return {
     between(low: number, high: number): number {
       state = state + 0x6d2b79f5 | 0;
-      let bits = Math.imul(state ^ state >>> 15, state | 1);
-      bits ^= bits + Math.imul(bits ^ bits >>> 7, bits | 61);
-      return low + (high - low) * ((bits ^ bits >>> 14) >>> 0) / 2 ** 32;
+      return low + (high - low) * scramble(state) / 2 ** 32;
     },
   };
 }
