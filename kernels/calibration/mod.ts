@@ -1,3 +1,5 @@
 // The collaboration's calibration files, read from and written to text. `path` arguments are for messages.
 export * from "./crosstalk.ts";
+export * from "./folder.ts";
+export * from "./keywords.ts";
 export * from "./tables.ts";

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
-import { lacksShared, sharedPath } from "../../tests/support/shared.ts";
+import { REAL_CONF, realCrystals } from "../../tests/support/calibration.ts";
+import { times } from "../../tests/support/numbers.ts";
+import { lacksShared } from "../../tests/support/shared.ts";
 import * as files from "./mod.ts";
 
 const FORMATS = {
@@ -15,16 +17,14 @@ Deno.test(
   "the files of 39 real crystals are read, and written back with the same values",
   { ignore: lacksShared },
   () => {
-    const conf = sharedPath("data/experiment/Conf"), refused = [];
-    const crystals = [...Deno.readDirSync(conf)].map(({ name }) => name).filter((name) => /^\d\d[ABC]$/.test(name))
-      .sort();
+    const crystals = realCrystals(), refused = [];
     assert.equal(crystals.length, 39);
     for (const crystal of crystals) {
       const read = {};
       for (const [name, [parse, format]] of Object.entries(FORMATS)) {
-        if (!existsSync(`${conf}/${crystal}/${name}`)) continue;
+        if (!existsSync(`${REAL_CONF}/${crystal}/${name}`)) continue;
         try {
-          read[name] = parse(Deno.readTextFileSync(`${conf}/${crystal}/${name}`), `${crystal}/${name}`);
+          read[name] = parse(Deno.readTextFileSync(`${REAL_CONF}/${crystal}/${name}`), `${crystal}/${name}`);
         } catch (error) {
           refused.push(/^(.{8}).*(empty|singular)/.exec(error.message)?.slice(1).join(" ") ?? error.message);
           continue;
@@ -40,7 +40,6 @@ Deno.test(
   },
 );
 
-const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 const gains = { segment: 0.999, core: 1 };
 const SAMPLES = {
   "PreprocessingFilterPSA.conf": {

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { near } from "../../tests/support/numbers.ts";
 import { lacksShared, sharedPath } from "../../tests/support/shared.ts";
 import {
   A180,
@@ -10,9 +11,6 @@ import {
   toLocal,
   toWorld,
 } from "./mod.ts";
-
-const near = (actual, expected, tolerance) =>
-  assert.ok(Math.abs(actual - expected) <= tolerance, `${actual} is not within ${tolerance} of ${expected}`);
 
 Deno.test("the built-in array matches the collaboration's position tables", { ignore: lacksShared }, () => {
   for (const [name, count] of [["CrystalPositionLookUpTable", 180], ["CrystalPositionLookUpTable_45", 45]]) {

@@ -3,6 +3,7 @@ import { gunzipSync } from "node:zlib";
 import { psa, truth } from "agaflow";
 import { framesOf } from "agaflow/testing";
 import { loadKernel } from "../../runtime/storage/kernels.ts";
+import { mean, near } from "../../tests/support/numbers.ts";
 import { lacksShared, sharedPath } from "../../tests/support/shared.ts";
 import { rowsOf } from "../common/text_table.ts";
 import { A180, distanceOutside, electrodeAt, shapeOf, toLocal, toWorld } from "../geometry/mod.ts";
@@ -12,9 +13,6 @@ const { module } = await loadKernel(transportKernel);
 const transport = new Transport(module);
 const EXACT = { packing: "segment", packingDistance: 5, threshold: 0, positionSmearing: 0, energySmearing: 0 };
 
-const near = (actual, expected, tolerance, what = "") =>
-  assert.ok(Math.abs(actual - expected) <= tolerance, `${what} ${actual} is not within ${tolerance} of ${expected}`);
-const mean = (items, value) => items.reduce((sum, item) => sum + value(item), 0) / items.length;
 const total = ({ deposits }) => deposits.reduce((sum, { energy }) => sum + energy, 0);
 const absorbed = (ray) => Math.abs(total(ray) - ray.energy) < 1;
 

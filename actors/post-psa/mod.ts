@@ -1,0 +1,74 @@
+import { defineActor, flag, FrameError, integer, layout, length, psa, type PsaView } from "agaflow";
+import { Calibrations, isOutside } from "../../kernels/calibration/mod.ts";
+import { calibrationOption, checkGate, coreGateOption, skipOption } from "../../kernels/calibration/options.ts";
+import { readTextIfPresent } from "../../runtime/storage/text_file.ts";
+import { fromFolder, fromSimulation, LANDMARKS } from "./calibration.ts";
+import { forceToCore, recalibrateCore, recalibrateSegments, shiftTimes, smear } from "./corrections.ts";
+import { checkFit, correctTrapping } from "./trapping.ts";
+
+const GRID_CELL_MM = 2;
+
+function checkSegments(frame: PsaView): void {
+  for (let index = 0, count = frame.hitCount; index < count; index++) {
+    const { segment } = frame.hit(index);
+    if (segment < 0 || segment >= layout.SEGMENTS) {
+      throw new FrameError(`hit ${index} lies in segment ${segment}, but segments run from 0 to 35`, frame.offset);
+    }
+  }
+}
+
+export default defineActor({
+  summary: "Corrects the energies and times of hits: neutron damage, recalibration, time shifts.",
+  options: {
+    calibration: calibrationOption,
+    skip: skipOption(["trapping", "recalibration", "time_shift"]),
+    force_to_core: flag(
+      "Scales a crystal's hits so that they add up to its core. By default, as the folder says; yes for `simulated`.",
+    ).optional(),
+    smear: length(
+      "Moves each hit at random within a cube of this side. By default 2 mm, for hits on a grid if the folder says so.",
+    ).min(0).max("20 mm").optional(),
+    core_gate: coreGateOption,
+    seed: integer("Picks the random numbers of the smearing.").min(0).max(2 ** 32 - 1).default(1),
+  },
+  trigger: { needs: [psa], gives: [psa] },
+  stateless: true,
+  primed: true,
+
+  start({ options }) {
+    checkGate("core_gate", options.core_gate);
+    const { skip } = options, shiftsTimes = !skip.includes("time_shift");
+    const wanted = { trapping: !skip.includes("trapping"), recalibration: !skip.includes("recalibration") };
+    const crystals = new Calibrations(options.calibration, readTextIfPresent, {
+      landmarks: LANDMARKS,
+      fromFolder: (folder) => fromFolder(folder, wanted),
+      fromSimulation: (simulated) => fromSimulation(simulated, wanted),
+    });
+
+    return {
+      prime({ batch, matches }): void {
+        const frames = Array.from(matches, (offset) => new psa.View().moveTo(batch.data, offset));
+        for (const own of Map.groupBy(frames, ({ crystal }) => crystal).values()) {
+          const { trapping } = crystals.of(own[0]);
+          if (trapping) checkFit(own, trapping);
+        }
+      },
+
+      frame(frame, out): void {
+        const calibration = crystals.of(frame), { trapping, coreRecalibration, segmentRecalibration } = calibration;
+        checkSegments(frame);
+        if (trapping) correctTrapping(frame, trapping);
+        if (coreRecalibration) recalibrateCore(frame, coreRecalibration);
+        if (segmentRecalibration) recalibrateSegments(frame, segmentRecalibration);
+        if (isOutside(frame.coreEnergy, options.core_gate ?? calibration.coreGate)) {
+          return out.reject("core energy outside the gate");
+        }
+        if (options.force_to_core ?? calibration.forcesToCore) forceToCore(frame);
+        if (shiftsTimes) shiftTimes(frame, calibration.timeShiftNs);
+        const onGrid = calibration.smearsGridPoints && frame.psaStatus !== layout.PSA_STATUS_RATED;
+        const cellMm = options.smear ?? (onGrid ? GRID_CELL_MM : 0);
+        if (cellMm > 0) smear(frame, cellMm, options.seed);
+      },
+    };
+  },
+});

@@ -1,0 +1,111 @@
+import assert from "node:assert/strict";
+import { crystalId, layout, psa } from "agaflow";
+import { framesOf, makeFrames, runActor } from "agaflow/testing";
+import { formatRecalibration, formatTrapping } from "../../kernels/calibration/mod.ts";
+import { REAL_CONF, realCrystals } from "../../tests/support/calibration.ts";
+import { mean, near, times } from "../../tests/support/numbers.ts";
+import { Scratch } from "../../tests/support/run.ts";
+import { lacksShared } from "../../tests/support/shared.ts";
+import postPsa from "./mod.ts";
+
+const SETTINGS = "PostPSAFilter.conf";
+
+/** Frames with a core of 1000 keV, and hits of [segment, keV, four sensitivities]. */
+const framesWith = (hits, { count = 1, id = 0, status = 0 } = {}) =>
+  makeFrames((out) =>
+    times(count, (timestamp) => {
+      const frame = out.create(psa, hits.length);
+      Object.assign(frame, { timestamp, crystal: id, psaStatus: status, coreEnergy: 1000, coreTime: 40 });
+      hits.forEach(([segment, energy, terms = []], index) => {
+        Object.assign(frame.hit(index), { segment, energy });
+        terms.forEach((value, term) => frame.hit(index).setTrapping(term, value));
+      });
+    })
+  );
+
+async function correct(files, input, options = {}, batchBytes = undefined) {
+  using scratch = new Scratch(files);
+  const { output } = await runActor(postPsa, {
+    input,
+    options: { calibration: scratch.folder, ...options },
+    batchBytes,
+  });
+  return framesOf(output, psa).map(psa.describe);
+}
+
+function assertEnergies({ coreEnergy, hits }, expected) {
+  [coreEnergy, ...hits.map(({ energy }) => energy)].forEach((keV, index) => near(keV, expected[index], 0.001));
+}
+
+const trappingFile = (holePath) => ({
+  "Trapping.cal": formatTrapping(times(36, (segment) => ({
+    before: { segment: 1.002, core: 1 },
+    electronPath: 10_000,
+    holePath: holePath * (1 + segment),
+    after: { segment: segment === 1 ? 0 : 1, core: 0.999 },
+  }))),
+});
+const TERMS = [-20, -5, -10, -15];
+
+Deno.test("trapping is undone in each hit, and in the core by its hits' weights", async () => {
+  const [frame] = await correct(trappingFile(1000), framesWith([[0, 750, TERMS], [1, 250, TERMS]]));
+  const [first, second] = [750 * 1.002 / (1 - 0.001 - 0.015), 250 / (1 - 0.001 - 0.0075)];
+  const core = 999 * (first / (1 - 0.002 - 0.005) + second / (1 - 0.002 - 0.0025)) / (first + second);
+  assertEnergies(frame, [core, first, second]);
+});
+
+Deno.test("coefficients that do not fit the hits are refused", async () => {
+  const many = framesWith([[0, 1000, TERMS]], { count: 20 });
+  await assert.rejects(correct(trappingFile(500), many), /Trapping.cal does not fit .*typical .*3\.1 %.*Recalibrate/);
+  await assert.rejects(correct(trappingFile(90), framesWith([[0, 1000, TERMS]])), /one correction would be 16\.8 %/);
+  await assert.rejects(correct(trappingFile(1000), framesWith([[0, 1000]])), /no sensitivities/);
+  await assert.rejects(correct(trappingFile(1000), framesWith([[36, 1000]])), /segment 36/);
+  assertEnergies((await correct(trappingFile(500), many, { skip: "trapping" }))[0], [1000, 1000]);
+});
+
+Deno.test("recalibration, forcing, the time shift and the gate follow the folder, unless told otherwise", async () => {
+  const files = {
+    [SETTINGS]: "RecalCC 2 1.001\nRecalSG 1 1.01\nRecalEnergy2 own.cal\nTimeShiftCC -5\nForceSegmentsToCore",
+    "own.cal": formatRecalibration(times(36, (segment) => ({ offset: segment, gain: 0.5 }))),
+  };
+  const input = framesWith([[4, 300], [4, 100], [10, 600]]), hits = [207.04 * 0.75, 207.04 * 0.25, 314.1];
+  assertEnergies((await correct(files, input, { force_to_core: false }))[0], [1003, ...hits]);
+  const [forced] = await correct(files, input);
+  assertEnergies(forced, [1003, ...hits.map((keV) => keV * 1003 / 521.14)]);
+  assert.equal(forced.coreTime, 39.5);
+  const untouched = await correct(files, input, { skip: ["recalibration", "time_shift"], force_to_core: false });
+  assert.deepEqual(untouched, framesOf(input, psa).map(psa.describe));
+  assert.deepEqual(await correct(files, input, { core_gate: [0, "1001 keV"] }), []);
+});
+
+Deno.test("smearing fills the cell evenly whatever the batches, and spares hits that lie on no grid", async () => {
+  const files = { [SETTINGS]: "SmearPos -4" }, input = framesWith([[0, 500], [1, 500]], { count: 2000 });
+  const frames = await correct(files, input), hits = frames.flatMap(({ hits }) => hits);
+  assert.deepEqual(await correct(files, input, {}, 500), frames);
+  assert.ok(hits.every(({ x, y, z }) => Math.max(Math.abs(x), Math.abs(y), Math.abs(z)) <= 1));
+  for (const axis of "xyz") near(mean(hits, (hit) => hit[axis] ** 2), 1 / 3, 0.02);
+  near(mean(hits, ({ x, y, z }) => x + x * y + y * z), 0, 0.04);
+  const rated = framesWith([[0, 500]], { status: layout.PSA_STATUS_RATED });
+  assert.equal((await correct(files, rated))[0].hits[0].x, 0);
+  assert.notEqual((await correct(files, rated, { smear: "2 mm" }))[0].hits[0].x, 0);
+});
+
+Deno.test("39 real crystals correct hits, or say that they are not calibrated", { ignore: lacksShared }, async () => {
+  const uncalibrated = [];
+  for (const name of realCrystals()) {
+    const run = (terms, skip = []) =>
+      correct({}, framesWith([[2, 600, terms], [14, 400, terms]], { id: crystalId(name), count: 10 }), {
+        calibration: REAL_CONF,
+        skip,
+      });
+    const [frame] = await run([-0.1, -0.1, -0.1, -0.1]).catch((error) => {
+      assert.match(error.message, /PostPSAFilter.conf:\d+: the gain is 0, so this crystal is not calibrated/);
+      uncalibrated.push(name);
+      return run([-0.1, -0.1, -0.1, -0.1], ["recalibration"]);
+    });
+    near(frame.coreEnergy, 1000, 15, name);
+    near(frame.hits[0].energy, 600, 15, name);
+    if (!uncalibrated.includes(name)) await assert.rejects(run(TERMS), /Trapping.cal does not fit/, name);
+  }
+  assert.deepEqual(uncalibrated, ["01B", "02C", "08C", "13A", "13B", "13C"]);
+});

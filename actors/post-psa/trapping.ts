@@ -1,0 +1,72 @@
+// Neutron damage: measured / true energy = 1 + electron term / electron path + hole term / hole path.
+import { crystalName, FrameError, type Hit, type PsaView } from "agaflow";
+import type { Trapping } from "../../kernels/calibration/mod.ts";
+import type { Calibration } from "./calibration.ts";
+
+type Damage = NonNullable<Calibration["trapping"]>;
+
+/** Where each channel's electron term is among a hit's four; its hole term follows. */
+const CORE = 0, SEGMENT = 2;
+
+const GREATEST_TYPICAL_CORRECTION = 0.02;
+/** For crystals that the first frames do not show well enough. */
+const GREATEST_CORRECTION = 0.1;
+const HITS_FOR_A_MEDIAN = 10;
+
+const lossOf = (hit: Hit, channel: number, { electronPath, holePath }: Trapping): number =>
+  -hit.trapping(channel) / electronPath - hit.trapping(channel + 1) / holePath;
+
+const greaterLossOf = (hit: Hit, trapping: Trapping): number =>
+  Math.max(Math.abs(lossOf(hit, CORE, trapping)), Math.abs(lossOf(hit, SEGMENT, trapping)));
+
+const misfit = (file: string, which: string, loss: number, frame: PsaView): FrameError =>
+  new FrameError(
+    `${file} does not fit these hits: ${which} correction would be ${(100 * loss).toFixed(1)} %. ` +
+      "Its lambdas hold only for the PSA that they were fitted with. " +
+      'Recalibrate the trapping on these hits, or set "skip: trapping".',
+    frame.offset,
+  );
+
+/** The core is corrected by the mean of its hits' factors, weighted by their energies. */
+export function correctTrapping(frame: PsaView, { segments, file }: Damage): void {
+  let weights = 0, weightedFactors = 0;
+  for (let index = 0, count = frame.hitCount; index < count; index++) {
+    const hit = frame.hit(index), trapping = segments[hit.segment], { before, after } = trapping;
+    const coreLoss = lossOf(hit, CORE, trapping), segmentLoss = lossOf(hit, SEGMENT, trapping);
+    const loss = Math.max(Math.abs(coreLoss), Math.abs(segmentLoss));
+    if (Number.isNaN(loss)) throw new FrameError(`hit ${index} has a sensitivity that is not a number`, frame.offset);
+    if (file && loss > GREATEST_CORRECTION) throw misfit(file, "one", loss, frame);
+    hit.energy *= (before.segment * after.segment || 1) / (1 - segmentLoss);
+    const weight = Math.abs(hit.energy);
+    weights += weight;
+    weightedFactors += weight * (before.core * after.core || 1) / (1 - coreLoss);
+  }
+  if (weights === 0) return;
+  frame.coreEnergy *= weightedFactors / weights;
+  frame.lowGainCoreEnergy *= weightedFactors / weights;
+}
+
+/** Throws unless the coefficients fit these frames, which are all of one crystal. */
+export function checkFit(frames: PsaView[], { segments, file }: Damage): void {
+  const losses: number[] = [];
+  let sensitive = false;
+  for (const frame of frames) {
+    for (let index = 0; index < frame.hitCount; index++) {
+      const hit = frame.hit(index), trapping = segments[hit.segment];
+      if (!trapping || trapping.electronPath === Infinity && trapping.holePath === Infinity) continue;
+      losses.push(greaterLossOf(hit, trapping));
+      sensitive ||= [0, 1, 2, 3].some((term) => hit.trapping(term) !== 0);
+    }
+  }
+  if (losses.length > 0 && !sensitive) {
+    throw new FrameError(
+      `crystal ${crystalName(frames[0].crystal)} has a trapping correction, but its hits carry no sensitivities. ` +
+        'Use a basis that has them, as those of "agaflow basis build" do, or set "skip: trapping".',
+      frames[0].offset,
+    );
+  }
+  const median = losses.sort((a, b) => a - b)[losses.length >> 1];
+  if (file && losses.length >= HITS_FOR_A_MEDIAN && median > GREATEST_TYPICAL_CORRECTION) {
+    throw misfit(file, "the typical", median, frames[0]);
+  }
+}
