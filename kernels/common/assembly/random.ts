@@ -54,7 +54,7 @@ export function seedRandom(seed: u32, purpose: u32, key: u64): void {
 }
 
 /** -ln x for positive x, good to 1 part in 10,000. */
-@inline function minusLog(x: v128): v128 {
+@inline export function minusLog(x: v128): v128 {
   const SQRT_HALF_BITS = 0x3f3504f3;
   const exponent = i32x4.shr_s(i32x4.sub(x, i32x4.splat(SQRT_HALF_BITS)), 23);
   const m = f32x4.sub(i32x4.sub(x, i32x4.shl(exponent, 23)), f32x4.splat(1));
