@@ -20,7 +20,8 @@ import { HIT_OPTIONS } from "../../kernels/transport/options.ts";
 
 const DETECTOR = {
   electronics: choice(
-    "`real` gives each channel its own gain, baseline, decay time and delay, and each crystal crosstalk and a clock offset.",
+    "`real` gives each channel its own gain, baseline, decay time and delay, and each crystal crosstalk and a " +
+      "clock offset.",
     ["real", "ideal"],
   ).default("real"),
   noise: number("The width of the samples' noise, in ADC counts of about 0.72 keV.").min(0).max(1000).default(4.2),
@@ -29,7 +30,8 @@ const DETECTOR = {
     .max("50 ns").default("10 ns"),
   threshold: energy("A crystal triggers when its core sees this much.").min(0).default("20 keV"),
   spread: number(
-    "How far the crystals differ from the nominal basis. At 1: up to 10 % in impurities and 4 K, and 5 % rms in rise times.",
+    "How far the crystals differ from the nominal basis. At 1: up to 10 % in impurities and 4 K, and 5 % rms in " +
+      "rise times.",
   ).min(0).max(3).default(1),
   neutron_damage: length("The typical mean free path of holes; 3 m takes about 0.2 % off a segment's energy.")
     .min(`${SHORTEST_HOLE_PATH_MM} mm`).max(`${LONGEST_HOLE_PATH_MM / 1000} m`).optional(),

@@ -25,9 +25,11 @@ export const COARSE_MM = 2;
 
 // The fields of a crystal.
 export const FIELDS_DEPLETION = 0; // f32: the least bias, in volts, that depletes it up to the core
-export const FIELDS_ELECTRIC = 64; // 8 x i16 a node: field per volt of bias, outer depth; field of space charge, core depth
+// 8 x i16 a node: the field per volt of bias, the outer depth, the field of the space charge, the core depth.
+export const FIELDS_ELECTRIC = 64;
 export const ELECTRIC_BYTES = 16;
-export const FIELDS_WEIGHTS = FIELDS_ELECTRIC + ELECTRIC_BYTES * NODES; // i16 a lane: weighting potentials, the cores' negated
+// An i16 for each lane of each node: the weighting potentials. The cores' are negated, so that their signals rise too.
+export const FIELDS_WEIGHTS = FIELDS_ELECTRIC + ELECTRIC_BYTES * NODES;
 export const WEIGHTS_BYTES = 2 * LANES;
 export const FIELDS_BYTES = FIELDS_WEIGHTS + WEIGHTS_BYTES * NODES;
 export const STEPS_PER_BIAS_FIELD = 32768.0; // for 1/mm
@@ -44,7 +46,7 @@ export const SAMPLE_PHASE = 0.5;
 // lattice, the speed along it is v100 + a K4 + b K6, where K4 = u²v² + v²w² + w²u² and K6 = u²v²w².
 export const VELOCITY_ROWS = 104;
 export const VELOCITY_ROW_FIELD = 5.0;
-export const VELOCITY_ROW_BYTES = 32; // 8 x f32, in mm a sample: v100, a, b, 0; then 0, the means of a and b up to here, 0
+export const VELOCITY_ROW_BYTES = 32; // f32, in mm a sample: v100, a, b, 0, 0, the means of a and b up to here, 0
 
 // One crystal with its electronics.
 export const CRYSTAL_FIELDS = 0; // u32: their address
@@ -56,7 +58,8 @@ export const CRYSTAL_RISE = 32; // f32 a lane: a sample's length over the preamp
 export const CRYSTAL_DECAY = CRYSTAL_RISE + LANES_BYTES; // f32 a lane, likewise
 export const CRYSTAL_ELECTRONS = CRYSTAL_DECAY + LANES_BYTES; // a table of velocities
 export const CRYSTAL_HOLES = CRYSTAL_ELECTRONS + VELOCITY_ROWS * VELOCITY_ROW_BYTES;
-export const CRYSTAL_CROSSTALK = CRYSTAL_HOLES + VELOCITY_ROWS * VELOCITY_ROW_BYTES; // [hit segment][lane]: xdir less unity
+// f32 [hit segment][lane]: xdir less unity.
+export const CRYSTAL_CROSSTALK = CRYSTAL_HOLES + VELOCITY_ROWS * VELOCITY_ROW_BYTES;
 export const CRYSTAL_BYTES = CRYSTAL_CROSSTALK + 36 * LANES_BYTES;
 
 // The bases that we write.

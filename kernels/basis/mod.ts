@@ -114,7 +114,7 @@ export class SignalSolver {
     return segments.map((_, point) => this.#kernel.segmentAt(this.#crystal, ...pointOf(position, point)));
   }
 
-  /** Fills in the signals and trapping terms of some points. Returns how many of their electrons never reach the core. */
+  /** Fills in the signals and trapping terms of some points. Returns how many electrons never reach the core. */
   compute({ position, signal, trapping }: Required<Basis>, first: number, end: number): number {
     let stranded = 0;
     for (let point = first; point < end; point++) {

@@ -10,6 +10,7 @@ import { parseQuantity } from "../sdk/units.ts";
 import { solveBasis, solveFields, splitEffort } from "../storage/basis_solver.ts";
 import { loadKernel } from "../storage/kernels.ts";
 import { writeOutputFile } from "../storage/output_file.ts";
+import { readTextIfPresent } from "../storage/text_file.ts";
 import { Paths, refuseOverwriting } from "../topology/paths.ts";
 import { formatCount, print } from "./common.ts";
 import { ProgressDisplay } from "./progress.ts";
@@ -36,7 +37,7 @@ type Maker = (operation: Operation, progress: (fraction: number) => void) => Pro
 function readXdir(name: string, paths: Paths): Crosstalk {
   const path = paths.inputPath(name, ".");
   if (/^xinv/i.test(basename(path))) throw new InputError(`${name} undoes crosstalk; a basis needs the xdir file`);
-  return parseCrosstalk(Deno.readTextFileSync(path), name);
+  return parseCrosstalk(readTextIfPresent(path)!, name);
 }
 
 async function write(flags: CommonFlags, paths: Paths, activity: string, make: Maker): Promise<void> {

@@ -1,59 +1,16 @@
-// Drifts electrons and holes through a crystal's fields. Places are in grid units: mm from the grid's first node.
-import { add, all, dot, greater, lesser, mul, scale, square, sub, wOf, xOf, yOf, zOf } from "../../tracking/assembly/lanes";
+// Drifts an electron and a hole through a crystal's fields.
+import { add, all, dot, mul, scale, square, sub, xOf, yOf, zOf } from "../../tracking/assembly/lanes";
 import {
-  CRYSTAL_BIAS, CRYSTAL_ELECTRONS, CRYSTAL_FIELDS, CRYSTAL_HOLES, CRYSTAL_IMPURITY, ELECTRIC_BYTES, FIELDS_ELECTRIC,
-  GRID_HALF_WIDTH, GRID_LENGTH, GRID_PLANE, GRID_WIDTH, MOST_STEPS, STEPS_PER_BIAS_FIELD, STEPS_PER_CHARGE_FIELD,
-  VELOCITY_ROW_BYTES, VELOCITY_ROW_FIELD, VELOCITY_ROWS,
+  CRYSTAL_BIAS, CRYSTAL_ELECTRONS, CRYSTAL_HOLES, CRYSTAL_IMPURITY, ELECTRIC_BYTES, FIELDS_ELECTRIC, MOST_STEPS,
+  STEPS_PER_BIAS_FIELD, STEPS_PER_CHARGE_FIELD, VELOCITY_ROW_BYTES, VELOCITY_ROW_FIELD, VELOCITY_ROWS, WEIGHTS_BYTES,
 } from "../layout";
+import { cellOf, fetchCell, fieldsOf, firstFloats, fractionsOf, interpolate, lastFloats, withinGrid } from "./grid";
 
-export const PATH_BYTES = 16 * (MOST_STEPS + 1);
-
-/** Keeps a place short of the last node, so that a whole cell lies around it. */
-@inline function withinGrid(place: v128): v128 {
-  const last = sub(f32x4(<f32>GRID_WIDTH, <f32>GRID_WIDTH, <f32>GRID_LENGTH, 2), all(1.001));
-  return lesser(last, greater(all(0), place));
-}
-
-/** From mm in the crystal's frame. */
-@inline export function placeAt(x: f32, y: f32, z: f32): v128 {
-  return withinGrid(f32x4(x + <f32>GRID_HALF_WIDTH, y + <f32>GRID_HALF_WIDTH, z, 0));
-}
-
-// Trilinear interpolation of eight i16 at once. Adding 2^23 to a float leaves its whole part in the low bits.
-@inline function wholeParts(values: v128): v128 { return v128.and(add(values, all(8388608)), i32x4.splat(0xffff)); }
-
-/** The first node of the cell around a place. */
-@inline export function cellOf(place: v128): i32 {
-  const whole = wholeParts(f32x4.floor(place));
-  return i32x4.extract_lane(whole, 0) + GRID_WIDTH * i32x4.extract_lane(whole, 1) +
-    GRID_PLANE * i32x4.extract_lane(whole, 2);
-}
-
-/** How far a place lies across its cell along each axis, in 32768ths. */
-@inline export function fractionsOf(place: v128): v128 {
-  return wholeParts(scale(sub(place, f32x4.floor(place)), 32767));
-}
-
-@inline function between(from: v128, to: v128, fraction: v128): v128 {
-  return i16x8.add(from, i16x8.q15mulr_sat_s(i16x8.sub(to, from), fraction));
-}
-
-/** `at` is the address of the values at the cell's first node, and `stride` the bytes from node to node. */
-@inline export function interpolate(at: usize, stride: usize, fractions: v128): v128 {
-  const x = v128.shuffle<i16>(fractions, fractions, 0, 0, 0, 0, 0, 0, 0, 0);
-  const y = v128.shuffle<i16>(fractions, fractions, 2, 2, 2, 2, 2, 2, 2, 2);
-  const z = v128.shuffle<i16>(fractions, fractions, 4, 4, 4, 4, 4, 4, 4, 4);
-  const row = stride * GRID_WIDTH, back = at + stride * GRID_PLANE;
-  const near = between(alongX(at, stride, x), alongX(at + row, stride, x), y);
-  return between(near, between(alongX(back, stride, x), alongX(back + row, stride, x), y), z);
-}
-
-@inline function alongX(at: usize, stride: usize, fraction: v128): v128 {
-  return between(v128.load(at), v128.load(at + stride), fraction);
-}
-
-@inline export function firstFloats(values: v128): v128 { return f32x4.convert_i32x4_s(i32x4.extend_low_i16x8_s(values)); }
-@inline export function lastFloats(values: v128): v128 { return f32x4.convert_i32x4_s(i32x4.extend_high_i16x8_s(values)); }
+const HEAD_BYTES = 32, PATH_BYTES = 16 * (MOST_STEPS + 1);
+const CARRIER_BYTES = HEAD_BYTES + PATH_BYTES + WEIGHTS_BYTES * (MOST_STEPS + 1);
+/** Depths are rounded to whole steps, so a carrier that the grid holds on the surface may be one step short of it. */
+const SURFACE_DEPTH: f32 = 1;
+const STEPS_FETCHED = 8;
 
 /** The lattice's <100> axes lie along z and at 45 degrees to x and y. This mirror swaps the two frames, either way. */
 @inline function swapFrames(vector: v128): v128 {
@@ -67,7 +24,8 @@ export const PATH_BYTES = 16 * (MOST_STEPS + 1);
  */
 @inline function velocity(table: usize, field: v128): v128 {
   const strength = sqrt(dot(field, field)) + <f32>1e-6;
-  const rows = min<f32>(strength * <f32>(1.0 / VELOCITY_ROW_FIELD), <f32>VELOCITY_ROWS - 1.001), fraction = rows - floor(rows);
+  const rows = min<f32>(strength * <f32>(1.0 / VELOCITY_ROW_FIELD), <f32>VELOCITY_ROWS - 1.001);
+  const fraction = rows - floor(rows);
   const row = table + VELOCITY_ROW_BYTES * <i32>rows, next = row + VELOCITY_ROW_BYTES;
   const along = add(scale(v128.load(row), 1 - fraction), scale(v128.load(next), fraction));
   const means = add(scale(v128.load(row, 16), 1 - fraction), scale(v128.load(next, 16), fraction));
@@ -80,30 +38,74 @@ export const PATH_BYTES = 16 * (MOST_STEPS + 1);
   return swapFrames(mul(direction, add(speed, add(mul(yOf(means), turn4), mul(zOf(means), turn6)))));
 }
 
-/** Writes the carrier's place after each sample, from `start` to its electrode, and returns the steps taken. */
-export function drift(crystal: usize, start: v128, isHole: bool, path: usize): i32 {
-  const electric = <usize>load<u32>(crystal, CRYSTAL_FIELDS) + FIELDS_ELECTRIC, sign: f32 = isHole ? 1 : -1;
-  const table = crystal + (isHole ? CRYSTAL_HOLES : CRYSTAL_ELECTRONS);
-  const bias = sign * load<f32>(crystal, CRYSTAL_BIAS) / <f32>STEPS_PER_BIAS_FIELD;
-  const impurity = sign * load<f32>(crystal, CRYSTAL_IMPURITY) / <f32>STEPS_PER_CHARGE_FIELD;
-  let place = start, lastVelocity = all(0), lastDepth: f32 = 0;
-  v128.store(path, start);
-  for (let step = 0; step < MOST_STEPS; step++) {
-    const values = interpolate(electric + ELECTRIC_BYTES * cellOf(place), ELECTRIC_BYTES, fractionsOf(place));
-    const ofBias = firstFloats(values), ofCharge = lastFloats(values);
-    const depth = f32x4.extract_lane(wOf(isHole ? ofBias : ofCharge), 0);
-    if (depth <= 1 && step > 0) {
-      // Back to where the last step crossed the surface.
-      const beyond: f32 = lastDepth > 1 ? depth / (depth - lastDepth) : 1;
-      v128.store(path + 16 * step, add(place, scale(sub(v128.load(path + 16 * (step - 1)), place), max<f32>(beyond, 0))));
-      return step;
-    }
-    const now = velocity(table, add(scale(ofBias, bias), scale(ofCharge, impurity)));
-    // Adams-Bashforth: second order at the cost of one look at the field.
-    place = withinGrid(add(place, step == 0 ? now : sub(scale(now, 1.5), scale(lastVelocity, 0.5))));
-    v128.store(path + 16 * (step + 1), place);
-    lastVelocity = now;
-    lastDepth = depth;
+/** One carrier's way to its electrode. This head is followed by its place at each sample, and the weights there. */
+@unmanaged export class Carrier {
+  velocity: v128;
+  depth: f32;
+  steps: i32;
+
+  @inline place(step: i32): v128 { return v128.load(changetype<usize>(this) + 16 * step, HEAD_BYTES); }
+  @inline setPlace(step: i32, place: v128): void { v128.store(changetype<usize>(this) + 16 * step, place, HEAD_BYTES); }
+  @inline weightsAt(step: i32): usize {
+    return changetype<usize>(this) + HEAD_BYTES + PATH_BYTES + WEIGHTS_BYTES * step;
   }
-  return MOST_STEPS;
+  @inline weight(step: i32, lane: i32): i16 { return load<i16>(this.weightsAt(step) + 2 * lane); }
+
+  /** In mm. */
+  @inline lengthOf(step: i32): f32 {
+    const move = sub(this.place(step + 1), this.place(step));
+    return sqrt(dot(move, move));
+  }
+}
+
+/** The last pair that drifted. */
+export const electron = changetype<Carrier>(memory.data(CARRIER_BYTES, 16));
+export const hole = changetype<Carrier>(memory.data(CARRIER_BYTES, 16));
+
+/** Moves a carrier on by one sample, or finds that it has arrived. Returns whether it is still on its way. */
+@inline function advance(crystal: usize, carrier: Carrier, isHole: bool, step: i32): bool {
+  const place = carrier.place(step), cell = fieldsOf(crystal) + FIELDS_ELECTRIC + ELECTRIC_BYTES * cellOf(place);
+  const values = interpolate(cell, ELECTRIC_BYTES, fractionsOf(place));
+  const ofBias = firstFloats(values), ofCharge = lastFloats(values);
+  const depth = f32x4.extract_lane(isHole ? ofBias : ofCharge, 3);
+  if (depth <= SURFACE_DEPTH && step > 0) {
+    // Back to where the last step crossed the surface.
+    const beyond: f32 = carrier.depth > SURFACE_DEPTH ? max<f32>(0, depth / (depth - carrier.depth)) : 1;
+    carrier.setPlace(step, add(place, scale(sub(carrier.place(step - 1), place), beyond)));
+    return false;
+  }
+  const sign: f32 = isHole ? 1 : -1;
+  const bias = load<f32>(crystal, CRYSTAL_BIAS) * (sign / <f32>STEPS_PER_BIAS_FIELD);
+  const impurity = load<f32>(crystal, CRYSTAL_IMPURITY) * (sign / <f32>STEPS_PER_CHARGE_FIELD);
+  const table = crystal + (isHole ? CRYSTAL_HOLES : CRYSTAL_ELECTRONS);
+  const now = velocity(table, add(scale(ofBias, bias), scale(ofCharge, impurity)));
+  // Adams-Bashforth: second order at the cost of one look at the field.
+  const move = step == 0 ? now : sub(scale(now, 1.5), scale(carrier.velocity, 0.5));
+  carrier.setPlace(step + 1, withinGrid(add(place, move)));
+  carrier.velocity = now;
+  carrier.depth = depth;
+  carrier.steps = step + 1;
+  return true;
+}
+
+/** Asks for the field where a carrier will be if it flies straight on. */
+function fetchAhead(crystal: usize, carrier: Carrier): void {
+  let place = carrier.place(carrier.steps);
+  for (let step = 0; step < STEPS_FETCHED; step++, place = withinGrid(add(place, carrier.velocity))) {
+    fetchCell(fieldsOf(crystal) + FIELDS_ELECTRIC + ELECTRIC_BYTES * cellOf(place), ELECTRIC_BYTES);
+  }
+}
+
+/** Drifts `electron` and `hole` from `start`. They take turns, so that one's work fills the other's waits. */
+export function drift(crystal: usize, start: v128): void {
+  electron.setPlace(0, start);
+  hole.setPlace(0, start);
+  let electronMoves = true, holeMoves = true;
+  for (let step = 0; step < MOST_STEPS && (electronMoves || holeMoves); step++) {
+    if (electronMoves) electronMoves = advance(crystal, electron, false, step);
+    if (holeMoves) holeMoves = advance(crystal, hole, true, step);
+    if (step % STEPS_FETCHED != 0) continue;
+    if (electronMoves) fetchAhead(crystal, electron);
+    if (holeMoves) fetchAhead(crystal, hole);
+  }
 }

@@ -65,7 +65,7 @@ function extendElectric(node: i32): void {
 @inline function depthSteps(at: usize): i16 { return <i16>nearest(load<f32>(at) * <f32>STEPS_PER_DEPTH); }
 
 /**
- * The core's weighting potential W and the potential P of the space charge, which runs from `front` to `rear` in V/mm².
+ * The core's weighting potential W and the potential P of the space charge, from `front` to `rear` in V/mm².
  * At a bias V the potential is V W + P. Returns the least V that no point exceeds.
  */
 export function solveCore(front: f32, rear: f32): f32 {

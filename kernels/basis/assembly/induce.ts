@@ -1,48 +1,39 @@
 // The charge that one interaction induces. By Shockley and Ramo, an electrode's signal is its weighting potential at
 // the hole less that at the electron.
 import { SEGMENTS } from "../../../runtime/adf/layout";
-import { add, all, dot, scale, sub } from "../../tracking/assembly/lanes";
+import { add, all, scale } from "../../tracking/assembly/lanes";
 import {
-  CORE_LANE, CRYSTAL_ELECTRON_LOSS, CRYSTAL_FIELDS, CRYSTAL_HOLE_LOSS, FIELDS_WEIGHTS, LANES_BYTES, MOST_STEPS,
-  STEPS_PER_WEIGHT, WEIGHTS_BYTES,
+  CORE_LANE, CRYSTAL_ELECTRON_LOSS, CRYSTAL_HOLE_LOSS, FIELDS_WEIGHTS, LANES_BYTES, MOST_STEPS, STEPS_PER_WEIGHT,
+  WEIGHTS_BYTES,
 } from "../layout";
-import { cellOf, drift, firstFloats, fractionsOf, interpolate, lastFloats, PATH_BYTES } from "./drift";
+import { Carrier, drift, electron, hole } from "./drift";
+import { cellOf, fetchCell, fieldsOf, firstFloats, fractionsOf, interpolate, lastFloats } from "./grid";
 
-const WEIGHTS_ALONG_PATH_BYTES = WEIGHTS_BYTES * (MOST_STEPS + 1);
 const FULL_WEIGHT = <i16>STEPS_PER_WEIGHT;
 
 /** [step][lane]: the charge that arrives in each sample, for an interaction of unit energy. */
 export const current = memory.data(LANES_BYTES * MOST_STEPS, 16);
 
-/** The last electron and the last hole that were followed. */
-@unmanaged export class Carrier {
-  steps: i32;
-
-  @inline get path(): usize { return changetype<usize>(this) + 16; }
-  @inline weightsAt(step: i32): usize { return this.path + PATH_BYTES + WEIGHTS_BYTES * step; }
-  @inline weight(step: i32, lane: i32): i16 { return load<i16>(this.weightsAt(step) + 2 * lane); }
-
-  /** In mm. */
-  @inline lengthOf(step: i32): f32 {
-    const move = sub(v128.load(this.path + 16 * step, 16), v128.load(this.path + 16 * step));
-    return sqrt(dot(move, move));
-  }
+@inline function weightsCell(crystal: usize, place: v128): usize {
+  return fieldsOf(crystal) + FIELDS_WEIGHTS + WEIGHTS_BYTES * cellOf(place);
 }
-export const electron = changetype<Carrier>(memory.data(16 + PATH_BYTES + WEIGHTS_ALONG_PATH_BYTES, 16));
-export const hole = changetype<Carrier>(memory.data(16 + PATH_BYTES + WEIGHTS_ALONG_PATH_BYTES, 16));
+
+function fetchWeights(crystal: usize, carrier: Carrier): void {
+  for (let step = 0; step <= carrier.steps; step++) fetchCell(weightsCell(crystal, carrier.place(step)), WEIGHTS_BYTES);
+}
 
 @inline function lookUpWeights(crystal: usize, carrier: Carrier, step: i32): void {
-  const place = v128.load(carrier.path + 16 * step), fractions = fractionsOf(place), to = carrier.weightsAt(step);
-  const cell = <usize>load<u32>(crystal, CRYSTAL_FIELDS) + FIELDS_WEIGHTS + WEIGHTS_BYTES * cellOf(place);
+  const place = carrier.place(step), cell = weightsCell(crystal, place), fractions = fractionsOf(place);
+  const to = carrier.weightsAt(step);
   for (let at = 0; at < WEIGHTS_BYTES; at += 16) v128.store(to + at, interpolate(cell + at, WEIGHTS_BYTES, fractions));
 }
 
-/** Drifts the hole, and returns the segment that collects it. */
-export function followHole(crystal: usize, start: v128): i32 {
-  const steps = hole.steps = drift(crystal, start, true, hole.path);
-  lookUpWeights(crystal, hole, steps);
+/** The segment on which the hole has ended. */
+export function collectingSegment(crystal: usize): i32 {
+  const end = hole.steps;
+  lookUpWeights(crystal, hole, end);
   let segment = 0;
-  for (let lane = 1; lane < SEGMENTS; lane++) if (hole.weight(steps, lane) > hole.weight(steps, segment)) segment = lane;
+  for (let lane = 1; lane < SEGMENTS; lane++) if (hole.weight(end, lane) > hole.weight(end, segment)) segment = lane;
   return segment;
 }
 
@@ -73,8 +64,10 @@ function addCarrier(crystal: usize, carrier: Carrier, sign: f32, lane: i32, loss
 
 /** Fills `current` for an interaction at `start`, and returns the segment that collects its charge. */
 export function induce(crystal: usize, start: v128): i32 {
-  const segment = followHole(crystal, start);
-  electron.steps = drift(crystal, start, false, electron.path);
+  drift(crystal, start);
+  fetchWeights(crystal, hole);
+  fetchWeights(crystal, electron);
+  const segment = collectingSegment(crystal);
   memory.fill(current, 0, LANES_BYTES * inducedSteps());
   addCarrier(crystal, hole, 1, segment, load<f32>(crystal, CRYSTAL_HOLE_LOSS));
   addCarrier(crystal, electron, -1, CORE_LANE, load<f32>(crystal, CRYSTAL_ELECTRON_LOSS));

@@ -12,7 +12,7 @@ export const amplitudes = memory.data(LANES_BYTES, 16);
 
 const MOST_SAMPLES = MOST_STEPS + 4;
 export const RESPONSE_BYTES = 2 * 4 * MOST_SAMPLES;
-/** f32 [lane][sample]: what `respond` gives. As many zeros come before each row, so it can be read from before its start. */
+/** f32 [lane][sample]: what `respond` gives. As many zeros lead each row, for the time before the pulse. */
 export const responses = memory.data(LANES * RESPONSE_BYTES, 16) + 4 * MOST_SAMPLES;
 
 export function clearPulse(): void {
@@ -44,7 +44,7 @@ export function addToPulse(crystal: usize, steps: i32, segment: i32, energy: f32
 /**
  * Sample k of a lane's response is its output k + phase samples after the start, where `phases` holds an f32 from 0 to
  * 1 for each lane. The charge rises in straight lines, so the first-order filter is exact at any phase: with r its
- * rate, the output lags by L e^(-r t) + I (1 - e^(-r t)) / r, at a time t into a step of current I that began with lag L.
+ * rate, the output lags by L e^(-r t) + I (1 - e^(-r t)) / r, at t into a step of current I that began with lag L.
  */
 export function respond(crystal: usize, phases: usize, samples: i32): void {
   for (let at = 0; at < LANES_BYTES; at += 16) {

@@ -3,8 +3,9 @@ import {
   BASIS_SAMPLES, BASIS_T0_SAMPLE, CORE_LANE, LANES, LANES_BYTES, MOST_STEPS, SAMPLE_PHASE, STEPS_PER_CHARGE,
   STEPS_PER_WEIGHT,
 } from "../layout";
-import { placeAt } from "./drift";
-import { Carrier, current, electron, followHole, hole, induce, inducedSteps } from "./induce";
+import { Carrier, drift, electron, hole } from "./drift";
+import { placeAt } from "./grid";
+import { collectingSegment, current, induce, inducedSteps } from "./induce";
 import { addToPulse, clearPulse, respond, RESPONSE_BYTES, responses } from "./preamplifier";
 import { rounded } from "./rounding";
 
@@ -14,7 +15,10 @@ const phases = memory.data(LANES_BYTES, 16);
 
 export function allocate(bytes: usize): usize { return heap.alloc(bytes); }
 
-export function segmentAt(crystal: usize, x: f32, y: f32, z: f32): i32 { return followHole(crystal, placeAt(x, y, z)); }
+export function segmentAt(crystal: usize, x: f32, y: f32, z: f32): i32 {
+  drift(crystal, placeAt(x, y, z));
+  return collectingSegment(crystal);
+}
 
 /** Writes a point's 37 traces from `steps` of `current`. */
 export function shapeSignal(crystal: usize, steps: i32, segment: i32, signal: usize): void {

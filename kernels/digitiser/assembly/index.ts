@@ -3,7 +3,7 @@
 import {
   CHANNEL_ENERGY, CHANNELS_START, CORE_HEAD_BYTES, CORES, SEGMENT_HEAD_BYTES, SEGMENTS,
 } from "../../../runtime/adf/layout";
-import { placeAt } from "../../basis/assembly/drift";
+import { placeAt } from "../../basis/assembly/grid";
 import { induce, inducedSteps } from "../../basis/assembly/induce";
 import {
   addToPulse, amplitudes, clearPulse, fade, respond, RESPONSE_BYTES, responses,
@@ -71,7 +71,8 @@ export function coreAmplitude(): f32 { return load<f32>(amplitudes, 4 * CORE_LAN
 function respondFrom(start: f32): void {
   let earliest = all(<f32>RAW_SAMPLES);
   for (let at = 0; at < LANES_BYTES; at += 16) {
-    const own = add(v128.load(electronics + CHANNEL_DELAY + at), all(start - <f32>SAMPLE_PHASE)), first = f32x4.ceil(own);
+    const own = add(v128.load(electronics + CHANNEL_DELAY + at), all(start - <f32>SAMPLE_PHASE));
+    const first = f32x4.ceil(own);
     v128.store(firstSamples + at, first);
     v128.store(phases + at, sub(first, own));
     earliest = lesser(earliest, first);
@@ -86,7 +87,7 @@ function respondFrom(start: f32): void {
 }
 
 @inline function headBytes(channel: i32): i32 { return channel < SEGMENTS ? SEGMENT_HEAD_BYTES : CORE_HEAD_BYTES; }
-@inline function countsPerKeV(channel: i32): f32 { return load<f32>(electronics + CHANNEL_COUNTS_PER_KEV + 4 * channel); }
+@inline function constantOf(channel: i32, row: i32): f32 { return load<f32>(electronics + row + 4 * channel); }
 
 /** Fills in the energies and samples of a frame whose heads are in place. The pulse starts at sample `start`. */
 export function writeFrame(frame: usize, start: f32): void {
@@ -97,25 +98,27 @@ export function writeFrame(frame: usize, start: f32): void {
     v128.store(tails + at, tailAfter(sinceLastPulse - start, at));
   }
   for (let channel = 0, at = frame + CHANNELS_START; channel < SEGMENTS + CORES; channel++, at += 2 * RAW_SAMPLES) {
-    const gain = countsPerKeV(channel), response = responseOf(channel), noise = stretchOfNoise(), less = stretchOfNoise();
+    const gain = constantOf(channel, CHANNEL_COUNTS_PER_KEV), response = responseOf(channel);
+    const noise = stretchOfNoise(), less = stretchOfNoise();
     store<f32>(at, gain * load<f32>(energies + 4 * channel), CHANNEL_ENERGY);
     at += headBytes(channel);
     // A trace spans a fiftieth of a time constant, so a tail falls in a straight line.
     const tail = gain * load<f32>(tails + 4 * channel), fall = tail * load<f32>(crystal + CRYSTAL_DECAY + 4 * channel);
-    let level = sub(all(load<f32>(electronics + CHANNEL_BASELINE + 4 * channel) + tail), scale(f32x4(0, 1, 2, 3), fall));
+    let level = sub(all(constantOf(channel, CHANNEL_BASELINE) + tail), scale(f32x4(0, 1, 2, 3), fall));
     for (let k = 0; k < 4 * RAW_SAMPLES; k += 16, level = sub(level, all(4 * fall))) {
-      const counts = add(add(scale(v128.load(response + k), gain), level), sub(v128.load(noise + k), v128.load(less + k)));
+      const signal = add(scale(v128.load(response + k), gain), level);
+      const counts = add(signal, sub(v128.load(noise + k), v128.load(less + k)));
       v128.store64_lane(at + (k >> 1), rounded(counts, counts), 0);
     }
   }
 }
 
-/** Piles the pulse on a frame whose own pulse came `delay` earlier. It starts at sample `start`, perhaps past the end. */
+/** Piles the pulse on a frame whose own pulse came `delay` earlier. It starts at sample `start`, in it or not. */
 export function addToFrame(frame: usize, start: f32, delay: f32): void {
   const isInTrace = start < <f32>RAW_SAMPLES;
   if (isInTrace) respondFrom(start);
   for (let channel = 0, at = frame + CHANNELS_START; channel < SEGMENTS + CORES; channel++, at += 2 * RAW_SAMPLES) {
-    const gain = countsPerKeV(channel), response = responseOf(channel);
+    const gain = constantOf(channel, CHANNEL_COUNTS_PER_KEV), response = responseOf(channel);
     const added = gain * overlap(delay) * load<f32>(amplitudes + 4 * channel);
     store<f32>(at, load<f32>(at, CHANNEL_ENERGY) + added, CHANNEL_ENERGY);
     at += headBytes(channel);
