@@ -1,0 +1,112 @@
+// Finds each crystal's basis, prepares it, and keeps it for all the actors of this thread.
+import { existsSync, readdirSync } from "node:fs";
+import { basename, join } from "node:path";
+import { crystalName, crystalShape, InputError, layout } from "agaflow";
+import type { Basis } from "../../kernels/basis/file.ts";
+import { Analyser, PREPARED_BYTES, PRODUCT_KERNEL, PSA_KERNEL } from "../../kernels/psa/mod.ts";
+import { cachedFile, digest, fileDigest } from "../../runtime/storage/cache.ts";
+import { loadKernel } from "../../runtime/storage/kernels.ts";
+
+export const NOMINAL = "nominal";
+
+type Report = (activity: string, fraction?: number) => void;
+
+const remembered = new Map<string, Promise<unknown>>();
+
+/** A failure is not remembered: the file may be mended. */
+function once<Result>(key: string, make: () => Promise<Result>): Promise<Result> {
+  if (!remembered.has(key)) {
+    remembered.set(key, make().catch((error) => (remembered.delete(key), Promise.reject(error))));
+  }
+  return remembered.get(key) as Promise<Result>;
+}
+
+export const sharedAnalyser = (): Promise<Analyser> =>
+  once("analyser", async () => new Analyser((await loadKernel(PSA_KERNEL)).module));
+
+export const isOneFile = (source: string): boolean => source !== NOMINAL && !Deno.statSync(source).isDirectory;
+
+/** The file of one crystal's basis. `source` is the actor's option. */
+export async function basisFile(source: string, crystal: number, report: Report): Promise<string> {
+  if (isOneFile(source)) return source;
+  if (crystal >= layout.CRYSTALS) {
+    throw new InputError(`crystal id ${crystal} is not one of 0 to 179, so it has no basis`);
+  }
+  const shape = crystalShape(crystal);
+  if (source === NOMINAL) {
+    const { nominalBasis } = await import("../../runtime/storage/nominal_basis.ts");
+    return await nominalBasis(shape, (fraction) => report(`computing the basis of shape ${shape}`, fraction));
+  }
+  const names = [crystalName(crystal), shape].map((name) => `${name}.npz`);
+  const found = names.map((name) => join(source, name)).find((path) => existsSync(path));
+  if (!found) {
+    throw new InputError(`${source} has no basis for crystal ${crystalName(crystal)}: no ${names.join(" or ")}`);
+  }
+  return found;
+}
+
+/** The files that `source` can stand for. */
+export function basisFiles(source: string): string[] {
+  if (source === NOMINAL) return ["A", "B", "C"];
+  if (isOneFile(source)) return [source];
+  return readdirSync(source).filter((name) => /^(\d\d)?[ABC]\.npz$/.test(name)).map((name) => join(source, name));
+}
+
+/** Frees hundreds of megabytes now, not when the garbage collector gets to them. */
+const release = ({ buffer }: ArrayBufferView): unknown => (buffer as ArrayBuffer).transfer(0);
+
+/** Lends a basis to `use`. Nothing in here waits, so a thread never holds two. */
+async function withBasis<Result>(path: string, use: (basis: Basis) => Result): Promise<Result> {
+  const { readBasis } = await import("../../kernels/basis/file.ts");
+  const bytes = Deno.readFileSync(path), basis = readBasis(bytes, path);
+  if (bytes.buffer !== basis.signal.buffer) release(bytes);
+  try {
+    return use(basis);
+  } finally {
+    release(basis.signal);
+  }
+}
+
+/** Changes whenever what a preparation would give does. */
+function preparationDigest(): Promise<string> {
+  return once("preparation", async () => {
+    const folder = new URL("../../kernels/psa/prepare/", import.meta.url);
+    const files = [...readdirSync(folder).sort(), "../layout.ts", "../noise.ts", "../assembly/products.ts"];
+    return digest(...await Promise.all(files.map((file) => Deno.readFile(new URL(file, folder)))));
+  });
+}
+
+/** The cache entry that holds a basis, prepared for method subspace. */
+export async function preparedFile(path: string, whitening: number, report: Report): Promise<string> {
+  const name = `psa-${digest(await fileDigest(path), String(whitening), await preparationDigest())}.bin`;
+  const prepare = async (): Promise<Uint8Array> => {
+    const progress = (fraction: number): void => report(`preparing ${basename(path)} for PSA`, fraction);
+    progress(0);
+    const { prepareSubspace } = await import("../../kernels/psa/prepare/subspace.ts");
+    const products = (await loadKernel(PRODUCT_KERNEL)).module;
+    return await withBasis(path, (basis) => prepareSubspace(basis, { name: path, whitening, products, progress }));
+  };
+  return await once(name, () => cachedFile(name, prepare));
+}
+
+/** Puts a basis in the shared analyser, for method subspace, and returns its address there. */
+export async function loadSubspace(path: string, whitening: number, report: Report): Promise<number> {
+  const file = await preparedFile(path, whitening, report), analyser = await sharedAnalyser();
+  return await once(file, () => {
+    const bytes = Deno.readFileSync(file);
+    if (bytes.length !== PREPARED_BYTES) throw new InputError(`${file}, in the cache, is damaged; delete it`);
+    const room = analyser.reserve(bytes.length);
+    room.set(bytes);
+    release(bytes);
+    return Promise.resolve(room.byteOffset);
+  });
+}
+
+/** Likewise, for the classic searches. */
+export async function loadGrid(path: string, report: Report): Promise<number> {
+  return await once(`grid ${await fileDigest(path)}`, async () => {
+    report(`reading ${basename(path)}`);
+    const { prepareGrid } = await import("../../kernels/psa/prepare/grid.ts"), analyser = await sharedAnalyser();
+    return await withBasis(path, (basis) => prepareGrid(basis, path, (bytes) => analyser.reserve(bytes)));
+  });
+}

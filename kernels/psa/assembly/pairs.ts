@@ -1,0 +1,102 @@
+// Tests whether a segment's signal is that of two interactions, by fitting it with mixtures of two basis points.
+import { add, all, div, greater, lesser, mul, scale, square, sub, where } from "../../tracking/assembly/lanes";
+import { PAIR_POINTS, POINT_BYTES, POINT_COEFFICIENTS, POINT_PLACE, SEGMENT_POINTS } from "../layout";
+import { HIT_KEV, HIT_MODEL, HIT_NOISE, HIT_TARGET, T } from "./hits";
+import { floats, sumOfLanes, sumsOf, UNIT } from "./vectors";
+
+/** All pairs of this many evenly spread points are tried, to find where to start. */
+const COARSE_POINTS = 32;
+const REFINEMENTS = 3;
+
+/** The best pair so far, with the share of the energy that the second point takes. */
+export let majorPoint: usize = 0;
+export let minorPoint: usize = 0;
+export let minorShare: f32 = 0;
+let leastMisfit: f32 = 0;
+
+@inline function gap(a: usize, b: usize, part: i32): v128 {
+  return i16x8.sub_sat_s(v128.load(a + 16 * part), v128.load(b + 16 * part));
+}
+
+/** The terms of (a - origin) . (b - origin), over the components. */
+@inline function overlap(a: usize, b: usize, origin: usize): v128 {
+  return floats(i32x4.add(
+    i32x4.dot_i16x8_s(gap(a, origin, 0), gap(b, origin, 0)),
+    i32x4.add(
+      i32x4.dot_i16x8_s(gap(a, origin, 1), gap(b, origin, 1)),
+      i32x4.dot_i16x8_s(gap(a, origin, 2), gap(b, origin, 2)),
+    ),
+  ));
+}
+
+@inline function separation(a: usize, b: usize): v128 {
+  return square(sub(v128.load(a, POINT_PLACE), v128.load(b, POINT_PLACE)));
+}
+
+/** Tries `anchor` with each of `count` points that are `apart` from it, or else with those that are not. */
+function tryPartners(target: usize, anchor: usize, points: usize, count: i32, apart: bool, leastShare: f32): void {
+  const alone = all(sumOfLanes(overlap(target, target, anchor))), wanted = i32x4.splat(apart ? -1 : 0);
+  for (let a = points, end = points + POINT_BYTES * count; a < end; a += 4 * POINT_BYTES) {
+    const b = a + POINT_BYTES, c = b + POINT_BYTES, d = c + POINT_BYTES;
+    const along = sumsOf(
+      overlap(target, a, anchor), overlap(target, b, anchor), overlap(target, c, anchor), overlap(target, d, anchor),
+    );
+    const lengths = sumsOf(overlap(a, a, anchor), overlap(b, b, anchor), overlap(c, c, anchor), overlap(d, d, anchor));
+    const distances = sumsOf(separation(a, anchor), separation(b, anchor), separation(c, anchor), separation(d, anchor));
+    // |target - anchor - share (point - anchor)|^2 is least at share = along / length.
+    const shares = lesser(all(1 - leastShare), greater(all(leastShare), div(along, lengths)));
+    const misfits = add(alone, mul(shares, sub(mul(shares, lengths), scale(along, 2))));
+    const fits = i32x4.eq(f32x4.ge(distances, all(T(18) * T(18))), wanted);
+    if (!v128.any_true(v128.and(fits, f32x4.lt(misfits, all(leastMisfit))))) continue;
+    v128.store(BEST, where(fits, misfits, all(Infinity)));
+    v128.store(BEST, shares, 16);
+    for (let lane = 0; lane < 4; lane++) {
+      if (load<f32>(BEST + 4 * lane) >= leastMisfit) continue;
+      leastMisfit = load<f32>(BEST + 4 * lane);
+      majorPoint = anchor;
+      minorPoint = a + POINT_BYTES * lane;
+      minorShare = load<f32>(BEST + 4 * lane, 16);
+    }
+  }
+}
+const BEST = memory.data(32, 16);
+
+function swapPoints(): void {
+  const major = majorPoint;
+  majorPoint = minorPoint;
+  minorPoint = major;
+  minorShare = 1 - minorShare;
+}
+
+/** One interaction lies between basis points, so it is fitted by the nearest and a neighbour of that. */
+function misfitOfOne(target: usize, points: usize): f32 {
+  let nearest = points;
+  leastMisfit = Infinity;
+  for (let point = points, end = points + POINT_BYTES * PAIR_POINTS; point < end; point += POINT_BYTES) {
+    const misfit = sumOfLanes(overlap(target, target, point));
+    if (misfit < leastMisfit) leastMisfit = misfit, nearest = point;
+  }
+  tryPartners(target, nearest, points, PAIR_POINTS, false, 0);
+  return leastMisfit;
+}
+
+/** Returns whether two interactions explain the hit clearly better than one; if so, the exported variables hold them. */
+export function findPair(state: usize): bool {
+  const leastShare = max<f32>(T(22), T(19) / load<f32>(state, HIT_KEV));
+  if (leastShare >= 0.5) return false;
+  const target = state + HIT_TARGET, points: usize = load<u32>(state, HIT_MODEL) + SEGMENT_POINTS + POINT_COEFFICIENTS;
+  const limit = T(23) * misfitOfOne(target, points) - T(20) * load<f32>(state, HIT_NOISE) * UNIT * UNIT;
+  if (!(limit > 0)) return false;
+
+  leastMisfit = Infinity;
+  for (let anchor = 0; anchor < COARSE_POINTS; anchor++) {
+    tryPartners(target, points + POINT_BYTES * anchor, points, anchor, true, leastShare);
+  }
+  if (leastMisfit == Infinity) return false;
+  for (let round = 0; round < REFINEMENTS; round++) {
+    swapPoints();
+    tryPartners(target, majorPoint, points, PAIR_POINTS, true, leastShare);
+  }
+  if (minorShare > 0.5) swapPoints();
+  return leastMisfit < limit;
+}
