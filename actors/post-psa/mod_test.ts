@@ -98,14 +98,17 @@ Deno.test("39 real crystals correct hits, or say that they are not calibrated", 
         calibration: REAL_CONF,
         skip,
       });
-    const [frame] = await run([-0.1, -0.1, -0.1, -0.1]).catch((error) => {
+    const [frame] = await run([-0.02, -0.02, -0.02, -0.02]).catch((error) => {
       assert.match(error.message, /PostPSAFilter.conf:\d+: the gain is 0, so this crystal is not calibrated/);
       uncalibrated.push(name);
-      return run([-0.1, -0.1, -0.1, -0.1], ["recalibration"]);
+      return run([-0.02, -0.02, -0.02, -0.02], ["recalibration"]);
     });
-    near(frame.coreEnergy, 1000, 15, name);
-    near(frame.hits[0].energy, 600, 15, name);
-    if (!uncalibrated.includes(name)) await assert.rejects(run(TERMS), /Trapping.cal does not fit/, name);
+    near(frame.coreEnergy, 1000, 8, name);
+    near(frame.hits[0].energy, 600, 8, name);
+    // Cluster 07 is undamaged.
+    if (!uncalibrated.includes(name) && !name.startsWith("07")) {
+      await assert.rejects(run(TERMS), /Trapping.cal does not fit/, name);
+    }
   }
   assert.deepEqual(uncalibrated, ["01B", "02C", "08C", "13A", "13B", "13C"]);
 });

@@ -27,14 +27,16 @@ function isPiledUp(constants: usize, core: usize, samples: i32): bool {
 export function preprocess(constants: usize, raw: usize, calibrated: usize): i32 {
   const samples = load<i32>(raw, CHANNELS_START + SEGMENT_SAMPLE_COUNT);
   const fired = calibrateEnergies(constants, raw, samples);
-  memory.copy(calibrated, raw, CHANNELS_START);
+  v128.store(calibrated, v128.load(raw));
+  v128.store(calibrated, v128.load(raw, CHANNELS_START - 16), CHANNELS_START - 16);
   store<u32>(calibrated, CCRYSTAL_ID, KEY_ID);
   for (let channel = 0; channel < SEGMENTS + CORES; channel++) {
     const head = headOf(channel, samples), trace = traceOf(channel, samples), to = calibrated + head;
     v128.store(to, v128.load(raw + head));
     store<u16>(to, load<u16>(raw + head, CHANNEL_STATUS) | load<u16>(constants + 4 * channel, STATUSES), CHANNEL_STATUS);
     store<f32>(to, energyOf(channel), CHANNEL_ENERGY);
-    calibrateTrace(constants, channel, raw + trace, calibrated + trace, samples);
+    const charged = channel >= SEGMENTS || energyOf(channel) > 0;
+    calibrateTrace(constants, channel, charged, raw + trace, calibrated + trace, samples);
   }
   const start = load<i32>(constants, FINDS_START) ? findStart(calibrated, samples, fired) : <f32>NaN;
   for (let core = SEGMENTS; core < SEGMENTS + CORES && !isNaN(start); core++) {
