@@ -127,6 +127,7 @@ Deno.test("a calibration that is missing, another crystal's or not understood is
     write = (out) => writeRaw(out, { 1: 99 });
   await assert.rejects(calibrate(conf, write), /crystal 00A has no calibration: .*00A holds no Preprocessing/);
   await assert.rejects(calibrate(conf, write, {}, "/00B"), /00B is another's/);
+  await assert.rejects(calibrate({ ...FILES, [SETTINGS]: "" }, write), /Filter.conf: the settings file is empty/);
   await assert.rejects(calibrate({}, write), /nor a folder such as 00A/);
   await assert.rejects(calibrate({}, write, { calibration: "simulated" }), /do not come from the simulator/);
   await assert.rejects(calibrate({ [TABLE]: FILES[TABLE] }, write), /xinv.* does not exist.*skip: crosstalk/);

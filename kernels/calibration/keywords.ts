@@ -1,4 +1,5 @@
 // The settings files of AGAPRO's actors, such as PostPSAFilter.conf: a keyword and its arguments on each line.
+import { InputError } from "../../runtime/adf/error.ts";
 import { type Row, rowsOf } from "../common/text_table.ts";
 
 /** These say where that program writes its own spectra and logs. */
@@ -23,7 +24,10 @@ export function parseKeywords<Keyword extends string>(
   argumentCounts: Record<Keyword, number>,
 ): Partial<Record<Keyword, Row>> {
   const found: Partial<Record<Keyword, Row>> = {}, known = Object.keys(argumentCounts) as Keyword[];
-  for (const row of rowsOf(text, path)) {
+  const rows = rowsOf(text, path);
+  // Taking it as it is would silently switch off every correction that it should name.
+  if (rows.length === 0) throw new InputError(`${path}: the settings file is empty`);
+  for (const row of rows) {
     const matches = (keyword: string): boolean => keyword.toLowerCase() === row.word(0);
     if (WITHOUT_EFFECT.some(matches)) continue;
     const keyword = known.find(matches) ??
