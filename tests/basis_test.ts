@@ -1,13 +1,16 @@
 // The basis commands, and our solver against an independent one.
 import assert from "node:assert/strict";
+import { gunzipSync } from "node:zlib";
+import { psa } from "agaflow";
+import { framesOf, runActor } from "agaflow/testing";
+import analysis from "../actors/psa/mod.ts";
 import { readBasis } from "../kernels/basis/file.ts";
 import { npyHeader } from "../kernels/basis/npy.ts";
 import { formatCrosstalk, noCrosstalk } from "../kernels/calibration/mod.ts";
 import { nominalBasis } from "../runtime/storage/nominal_basis.ts";
+import { mean, near } from "./support/numbers.ts";
 import { Scratch } from "./support/run.ts";
-
-const near = (actual, expected, tolerance) =>
-  assert.ok(Math.abs(actual - expected) <= tolerance, `${actual} is not within ${tolerance} of ${expected}`);
+import { lacksShared, sharedPath } from "./support/shared.ts";
 
 async function assertRefused(scratch, args, message) {
   const before = scratch.list(), { code, stderr } = await scratch.agaflow("basis", ...args.split(" "));
@@ -24,6 +27,26 @@ Deno.test("basis build gives the nominal basis on any number of cores", async ()
   assert.match(stdout, /47,280 points, depleted from 2890 V/);
   assert.equal(Buffer.compare(scratch.read("a.npz"), Deno.readFileSync(await nominalBasis("A"))), 0);
 });
+
+Deno.test(
+  "our basis locates another solver's signals nearly as well as that solver's",
+  { ignore: lacksShared },
+  async () => {
+    const read = (name) => gunzipSync(Deno.readFileSync(sharedPath(`data/psa/ideal.${name}.gz`)));
+    const rows = String(read("truth.csv")).trim().split("\n").slice(1).map((line) => line.split(",").map(Number));
+    const truth = new Map(rows.map(([timestamp, segment, , ...place]) => [`${timestamp} ${segment}`, place]));
+    async function meanError(basis) {
+      const { output } = await runActor(analysis, { input: new Uint8Array(read("adf")), options: { basis } });
+      const hits = framesOf(output, psa).flatMap((frame) =>
+        psa.describe(frame).hits.map((hit) => [hit, truth.get(`${frame.timestamp} ${hit.segment}`)])
+      ).filter(([, place]) => place);
+      assert.ok(hits.length > 0.99 * truth.size);
+      return mean(hits, ([hit, [x, y, z]]) => Math.hypot(hit.x - x, hit.y - y, hit.z - z));
+    }
+    const ratio = await meanError(await nominalBasis("A")) / await meanError(sharedPath("data/psa/basis.npz"));
+    assert.ok(ratio <= 1.25, `the mean error is ${ratio} times the other's`);
+  },
+);
 
 Deno.test("basis build refuses an undepleted crystal and wrong options", async () => {
   using scratch = new Scratch({ "xdir.cal": "", "xinv.cal": formatCrosstalk(noCrosstalk()) });

@@ -7,11 +7,10 @@ import { simulatedCrystal } from "../../kernels/digitiser/simulated_crystal.ts";
 import { A180, toWorld } from "../../kernels/geometry/mod.ts";
 import { loadKernel } from "../../runtime/storage/kernels.ts";
 import { nominalFields } from "../../runtime/storage/nominal_basis.ts";
+import { near } from "../../tests/support/numbers.ts";
 import { ancillary } from "./ancillary.ts";
 import simulator from "./mod.ts";
 
-const near = (actual, expected, tolerance) =>
-  assert.ok(Math.abs(actual - expected) <= tolerance, `${actual} is not within ${tolerance} of ${expected}`);
 const mean = (values) => values.reduce((a, b) => a + b) / values.length;
 const width = (values) => Math.sqrt(mean(values.map((value) => value ** 2)) - mean(values) ** 2);
 const range = (length) => [...Array(length).keys()];

@@ -47,9 +47,9 @@ export class FieldSolver {
   }
 }
 
-/** In volts. */
+/** Rounded up to 10 V. */
 export const depletionVoltage = (fields: ArrayBufferLike): number =>
-  new Float32Array(fields, layout.FIELDS_DEPLETION, 1)[0];
+  10 * Math.ceil(new Float32Array(fields, layout.FIELDS_DEPLETION, 1)[0] / 10);
 
 /** A basis of these points in order of segment, with its signals still zero. `order` gives each one's old index. */
 export function sortedBasis(

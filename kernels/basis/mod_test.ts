@@ -2,14 +2,12 @@ import assert from "node:assert/strict";
 import { solveFields } from "../../runtime/storage/basis_solver.ts";
 import { loadKernel } from "../../runtime/storage/kernels.ts";
 import { nominalFields } from "../../runtime/storage/nominal_basis.ts";
+import { near } from "../../tests/support/numbers.ts";
 import { noCrosstalk } from "../calibration/crosstalk.ts";
 import { SHAPES } from "../geometry/shapes.ts";
 import { NOMINAL_OPERATION } from "./crystal.ts";
 import * as layout from "./layout.ts";
 import { depletionVoltage, SIGNAL_KERNEL, SignalSolver, sortedBasis } from "./mod.ts";
-
-const near = (actual, expected, tolerance) =>
-  assert.ok(Math.abs(actual - expected) <= tolerance, `${actual} is not within ${tolerance} of ${expected}`);
 
 const { module } = await loadKernel(SIGNAL_KERNEL);
 const nominal = Deno.readFileSync(await nominalFields("A")).buffer;

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { importAdl, type NpyFile } from "../../kernels/basis/adl.ts";
 import { NOMINAL_OPERATION, type Operation } from "../../kernels/basis/crystal.ts";
@@ -9,9 +10,9 @@ import { InputError } from "../adf/error.ts";
 import { parseQuantity } from "../sdk/units.ts";
 import { solveBasis, solveFields, splitEffort } from "../storage/basis_solver.ts";
 import { loadKernel } from "../storage/kernels.ts";
-import { writeOutputFile } from "../storage/output_file.ts";
+import { namesOf, writeOutputFile } from "../storage/output_file.ts";
 import { readTextIfPresent } from "../storage/text_file.ts";
-import { Paths, refuseOverwriting } from "../topology/paths.ts";
+import { Paths } from "../topology/paths.ts";
 import { formatCount, print } from "./common.ts";
 import { ProgressDisplay } from "./progress.ts";
 
@@ -44,7 +45,10 @@ async function write(flags: CommonFlags, paths: Paths, activity: string, make: M
   const crosstalk = flags.crosstalk === undefined ? undefined : readXdir(flags.crosstalk, paths);
   const output = paths.outputFile(flags.output), display = new ProgressDisplay();
   paths.refuseOutputsThatAreInputs();
-  const refuse = (): void => flags.force ? undefined : refuseOverwriting([output]);
+  const refuse = (): void => {
+    const taken = !flags.force && namesOf(output).find((name) => existsSync(name));
+    if (taken) throw new InputError(`${taken} exists. Choose another name, or replace it with --force.`);
+  };
   refuse();
   try {
     const operation = { ...NOMINAL_OPERATION, riseNs: flags.riseTime, crosstalk };
@@ -73,7 +77,7 @@ export async function build(flags: BuildFlags): Promise<void> {
       { ...operation, bias: flags.bias, kelvin: flags.temperature },
       forSignals,
     );
-    return [basis, `depleted from ${10 * Math.ceil(depletionVoltage(fields) / 10)} V`];
+    return [basis, `depleted from ${depletionVoltage(fields)} V`];
   });
 }
 

@@ -76,9 +76,11 @@ export async function solveBasis(
   operation: Operation,
   effort: Effort = {},
 ): Promise<Basis> {
-  const undepleted = `the crystal is not depleted at ${operation.bias} V`, needed = depletionVoltage(fields);
-  if (operation.bias < needed) {
-    throw new InputError(`${undepleted}: with these impurities it needs at least ${10 * Math.ceil(needed / 10)} V`);
+  const { bias } = operation, needed = depletionVoltage(fields);
+  if (bias < needed) {
+    throw new InputError(
+      `the crystal is not depleted at ${bias} V: with these impurities it needs at least ${needed} V`,
+    );
   }
   const { module } = await loadKernel(SIGNAL_KERNEL), position = gridPoints(shape);
   const segment = new SignalSolver(module, operation, fields).segmentsOf(position);
@@ -87,7 +89,7 @@ export async function solveBasis(
   const stranded = await runJobs(work, Math.ceil(basis.points / POINTS_A_JOB), effort);
   if (stranded > 0) {
     throw new InputError(
-      `${undepleted}, or barely: the electrons from ${stranded} points do not reach the core in 1 us`,
+      `the field at ${bias} V is too weak: electrons from ${stranded} points do not reach the core in 1 us`,
     );
   }
   return basis;
