@@ -32,7 +32,11 @@ export function draw({ spectra, truth }: Figures, uPlot: typeof UPlot): void {
         width: parent.clientWidth,
         height,
         scales: { x: { time: false }, y: { distr: logarithmic ? 3 : 1, range } },
-        axes: [{ label }, { label: `counts in ${+width.toPrecision(3)} ${curves[0][2].x.unit}`, size: 60 }],
+        axes: [{ label, size: 30 }, {
+          label: `counts in ${+width.toPrecision(3)} ${curves[0][2].x.unit}`,
+          size: 60,
+          grid: { show: !logarithmic },
+        }],
         series: [
           { label },
           ...curves.map(([label, stroke]) => ({
@@ -64,8 +68,8 @@ export function draw({ spectra, truth }: Figures, uPlot: typeof UPlot): void {
       BLUE,
       spectra.tracked,
     ]];
-    plot("energy", "energy (keV)", 330, 4, curves, (element("log") as HTMLInputElement).checked);
-    if (truth) plot("errors", "position error (mm)", 235, 2, [["segments", BLUE, truth.errors]]);
+    plot("energy", "energy (keV)", 300, 4, curves, (element("log") as HTMLInputElement).checked);
+    if (truth) plot("errors", "position error (mm)", 260, 2, [["segments", BLUE, truth.errors]]);
   }
 
   plots();

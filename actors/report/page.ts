@@ -80,7 +80,7 @@ ${
       : ""
   }
 </div>
-<div class="row">${truth ? peaks(truth) : ""}<section><h2>Frames</h2>${accounting(figures)}</section></div>
+<div class="row">${truth ? peaks(truth) : ""}<section class="wide"><h2>Frames</h2>${accounting(figures)}</section></div>
 </main>
 <script id="figures" type="application/json">${JSON.stringify(figures).replaceAll("<", "\\u003c")}</script>
 <script>${asset("uplot/dist/uPlot.iife.min.js")}</script>

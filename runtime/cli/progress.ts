@@ -2,6 +2,7 @@
 const BAR_CELLS = 24;
 const PLAIN_LINE_MS = 5000;
 const REDRAW_MS = 100;
+const QUIET_MS = 1000;
 const ERASE_LINE = "\r\x1b[2K";
 
 export function formatSeconds(seconds: number): string {
@@ -15,18 +16,21 @@ const write = (text: string): void => void Deno.stderr.writeSync(new TextEncoder
 
 export class ProgressDisplay {
   #onTerminal = Deno.stderr.isTerminal();
-  #activity = "";
-  #started = 0;
+  #started = new Map<string, number>();
+  #latest = { activity: "", at: -Infinity };
   #shown = -Infinity;
   #drawn = false;
 
   /** `fraction` runs from 0 to 1, and is left out when the end is not known. */
   show(activity: string, fraction = NaN, detail = ""): void {
-    const now = performance.now();
-    if (activity !== this.#activity) this.#activity = activity, this.#started = now, this.#shown = -Infinity;
-    if (now - this.#shown < (this.#onTerminal ? REDRAW_MS : PLAIN_LINE_MS)) return;
+    const now = performance.now(), isNew = !this.#started.has(activity);
+    if (isNew) this.#started.set(activity, now);
+    // When two go on at once, the later one keeps the line for as long as it makes progress.
+    else if (activity !== this.#latest.activity && now - this.#latest.at < QUIET_MS) return;
+    this.#latest = { activity, at: now };
+    if (!isNew && now - this.#shown < (this.#onTerminal ? REDRAW_MS : PLAIN_LINE_MS)) return;
     this.#shown = now;
-    const parts = [activity], seconds = (now - this.#started) / 1000;
+    const parts = [activity], seconds = (now - this.#started.get(activity)!) / 1000;
     if (fraction >= 0) {
       const cells = Math.round(BAR_CELLS * Math.min(1, fraction));
       if (this.#onTerminal) parts.push("█".repeat(cells) + "░".repeat(BAR_CELLS - cells));

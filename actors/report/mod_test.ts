@@ -1,0 +1,55 @@
+import assert from "node:assert/strict";
+import { gammas, Spectrum, truth } from "agaflow";
+import { makeFrames, runActor } from "agaflow/testing";
+import { composite, concat, EVENT, frame, psaFrame } from "../../tests/support/frames.ts";
+import { Scratch } from "../../tests/support/run.ts";
+import report from "./mod.ts";
+import { measurePeak } from "./peak.ts";
+
+Deno.test("a peak's position, width and area are found over a background", () => {
+  for (const sigma of [0.6, 1, 6]) {
+    const spectrum = new Spectrum({ quantity: "", unit: "keV", from: 0, to: 2000, bins: 8000 });
+    spectrum.counts.forEach((_, bin) => {
+      spectrum.counts[bin] = 5 +
+        0.25 * 9000 * Math.exp(-(((bin + 0.5) / 4 - 1000.7) ** 2) / (2 * sigma ** 2)) /
+          (sigma * Math.sqrt(2 * Math.PI));
+    });
+    const { centre, fwhm, counts } = measurePeak(spectrum, 1000);
+    assert.ok(
+      Math.abs(centre - 1000.7) < 0.02 && Math.abs(fwhm / (2.3548 * sigma) - 1) < 0.03 && Math.abs(counts - 9000) < 30,
+      `${[centre, fwhm, counts]}`,
+    );
+    assert.equal(measurePeak(spectrum, 500), undefined);
+  }
+});
+
+/** Two gamma rays of 1000 keV; the first leaves 600 and 400 keV in segment 2 of crystal 1, at x = 10 and 20 mm. */
+function truthFrame() {
+  const payload = Buffer.alloc(8 + 2 * 20 + 2 * 24);
+  payload.writeUInt16LE(2, 0), payload.writeUInt16LE(2, 2);
+  for (const at of [20, 24, 40, 44]) payload.writeFloatLE(1000, at);
+  [[10, 600], [20, 400]].forEach(([x, energy], order) => {
+    const at = 48 + 24 * order;
+    payload.writeFloatLE(x, at), payload.writeFloatLE(energy, at + 12);
+    payload.writeUInt16LE(order, at + 18), payload.writeUInt16LE(1, at + 20), payload.writeUInt16LE(2, at + 22);
+  });
+  return frame(truth.id, 1, payload);
+}
+
+Deno.test("efficiency, P/T and position error follow their definitions", async () => {
+  using scratch = new Scratch();
+  const tracked = (...energies) =>
+    makeFrames((out) => {
+      const view = out.create(gammas, energies.length);
+      energies.forEach((energy, index) => Object.assign(view.gamma(index), { energy, crystal: 1, segment: 2 }));
+    });
+  const event = (...energies) =>
+    composite(EVENT, 1, [truthFrame(), psaFrame(1, 1, [[2, 14, 3, 4, 1000]]), tracked(...energies)]);
+  await runActor(report, {
+    input: concat([event(1004, 1001), event(1006)]),
+    options: { file: scratch.path("r.html") },
+  });
+  const { emitted, efficiency, peakToTotal, meanError } =
+    JSON.parse(/id="figures"[^>]*>(.*?)<\/script>/.exec(scratch.text("r.html"))[1]).truth;
+  assert.deepEqual([emitted, efficiency, peakToTotal, meanError], [4, 1 / 4, 1 / 3, 5]);
+});

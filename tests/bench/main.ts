@@ -1,0 +1,32 @@
+// deno task bench [SUITE...]: prints each figure beside its limit. Run it on an idle machine.
+import { array, rates } from "./chain.ts";
+import { demo } from "./demo.ts";
+import { native } from "./native.ts";
+import { doppler, tradeOff } from "./physics.ts";
+import type { Row } from "./workbench.ts";
+
+const SUITES: Record<string, () => AsyncIterable<Row>> = { native, rates, array, demo, doppler, "trade-off": tradeOff };
+
+const format = (value: number): string => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
+
+const unknown = Deno.args.find((name) => !Object.hasOwn(SUITES, name));
+if (unknown) {
+  console.error(`Unknown suite "${unknown}". Known: ${Object.keys(SUITES).join(", ")}.`);
+  Deno.exit(2);
+}
+
+for (const name of Deno.args.length > 0 ? Deno.args : Object.keys(SUITES)) {
+  console.log(`\n${name}`);
+  for await (const { figure, value, unit, atLeast = -Infinity, atMost = Infinity } of SUITES[name]()) {
+    const limits = [
+      atLeast > -Infinity && `at least ${format(atLeast)}`,
+      atMost < Infinity && `at most ${format(atMost)}`,
+    ];
+    const met = value >= atLeast && value <= atMost;
+    if (!met) Deno.exitCode = 1;
+    const line = `  ${figure.padEnd(72)} ${format(value).padStart(9)} ${unit.padEnd(8)} ${
+      limits.filter(Boolean).join(", ")
+    }`;
+    console.log(met ? line.trimEnd() : `${line}  MISSED`);
+  }
+}
