@@ -1,3 +1,5 @@
+import { RunningChecksum } from "./fingerprints.ts";
+
 /** A file or pipe, read once from its start, with a look ahead. */
 export class ByteSource {
   /** Bytes handed out so far. */
@@ -7,8 +9,9 @@ export class ByteSource {
   #file: Deno.FsFile;
   #isPipe: boolean;
   #ahead: Uint8Array = new Uint8Array();
+  #checksum = new RunningChecksum("input");
 
-  constructor(path: string) {
+  constructor(private readonly path: string) {
     this.#file = Deno.openSync(path);
     const { isFile, size } = this.#file.statSync();
     this.#isPipe = !isFile;
@@ -52,10 +55,13 @@ export class ByteSource {
 
   close(): void {
     this.#file.close();
+    this.#checksum.close(this.path);
   }
 
   async #readFile(into: Uint8Array): Promise<number> {
     // A blocking read is twice as fast, but a pipe may keep the thread waiting for ever.
-    return (this.#isPipe ? await this.#file.read(into) : this.#file.readSync(into)) ?? 0;
+    const count = (this.#isPipe ? await this.#file.read(into) : this.#file.readSync(into)) ?? 0;
+    this.#checksum.add(into.subarray(0, count));
+    return count;
   }
 }

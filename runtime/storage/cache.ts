@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { noteSetting, readSha256 } from "./fingerprints.ts";
 
 export function cacheFolder(): string {
   return Deno.env.get("AGAFLOW_CACHE") || join(Deno.env.get("XDG_CACHE_HOME") || join(homedir(), ".cache"), "agaflow");
@@ -36,13 +37,18 @@ export async function cachedFile(name: string, make: () => Uint8Array | Promise<
 
 const fileDigests = new Map<string, Promise<string>>();
 
-/** The digest of a file's content. It is remembered for as long as the file system says that the file is unchanged. */
-export function fileDigest(path: string): Promise<string> {
+/** A smaller file is read again sooner than its digest is stored. */
+const LEAST_REMEMBERED_BYTES = 1 << 20;
+
+/** The SHA-256 of a file. It is remembered for as long as the file system says that the file is unchanged. */
+export async function fileDigest(path: string): Promise<string> {
   const { dev, ino, size, mtime, ctime } = Deno.statSync(path);
   const identity = digest(Deno.realPathSync(path), JSON.stringify([dev, ino, size, mtime, ctime]));
-  const read = async (): Promise<Uint8Array> => new TextEncoder().encode(digest(await Deno.readFile(path)));
-  if (!fileDigests.has(identity)) {
-    fileDigests.set(identity, cachedFile(`file-${identity}.txt`, read).then(Deno.readTextFile));
+  const read = (): Uint8Array => new TextEncoder().encode(readSha256(path));
+  if (size >= LEAST_REMEMBERED_BYTES && !fileDigests.has(identity)) {
+    fileDigests.set(identity, cachedFile(`sha256-${identity}.txt`, read).then(Deno.readTextFile));
   }
-  return fileDigests.get(identity)!;
+  const sha256 = await fileDigests.get(identity) ?? readSha256(path);
+  noteSetting(path, size, sha256);
+  return sha256;
 }

@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { InputError } from "../adf/error.ts";
+import { RunningChecksum } from "./fingerprints.ts";
 
 /** The names that an output may have: whole, being written, and cut short by a failure. */
 export const namesOf = (path: string): string[] => [path, `${path}.inprogress`, `${path}.incomplete`];
@@ -13,6 +14,7 @@ const SYNC_EVERY_BYTES = 32 << 20;
 export class OutputFile {
   #file: Deno.FsFile;
   #length = 0;
+  #checksum = new RunningChecksum("output");
   #unsynced = 0;
   #syncing?: Promise<void>;
   #syncError?: unknown;
@@ -36,6 +38,7 @@ export class OutputFile {
       this.#file.truncateSync(this.#length);
       throw new InputError(`${this.path} cannot be written past byte ${this.#length}: ${(error as Error).message}`);
     }
+    this.#checksum.add(bytes);
     this.#length += bytes.length;
     this.#unsynced += bytes.length;
     if (this.#unsynced < SYNC_EVERY_BYTES || this.#syncing) return;
@@ -51,6 +54,7 @@ export class OutputFile {
     await file.sync().catch((error) => this.#syncError ??= error);
     const name = complete && !this.#syncError ? whole : incomplete;
     await Deno.rename(inProgress, name);
+    this.#checksum.close(name);
     if (this.#syncError) throw this.#syncError;
     if (name === whole && existsSync(incomplete)) await Deno.remove(incomplete);
     return name;

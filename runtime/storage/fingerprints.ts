@@ -1,0 +1,73 @@
+// Checksums of the files that a run reads and writes, taken as the bytes pass, so that no file is read twice.
+import { AsyncLocalStorage } from "node:async_hooks";
+import { createHash } from "node:crypto";
+import { crc32 } from "node:zlib";
+
+/** Data that was read or written, the frames in a recorder's stream, or a basis, geometry or calibration file. */
+export type FileRole = "input" | "output" | "stream" | "setting";
+
+export interface Fingerprint {
+  role: FileRole;
+  path: string;
+  /** As many as passed: an input may be longer. */
+  bytes: number;
+  /** `sha256:` or, for data, `crc32:`, and hexadecimal digits. */
+  checksum: string;
+}
+
+type Listener = (fingerprint: Fingerprint) => void;
+
+// It follows the calls, so runs that share a thread do not hear of each other's files.
+const listeners = new AsyncLocalStorage<Listener>();
+
+/** Tells `listener` of every file that `work` opens, once it is done with it. */
+export const withFingerprints = <Result>(listener: Listener, work: () => Result): Result =>
+  listeners.run(listener, work);
+
+export const sha256 = (content: Uint8Array | string): string => createHash("sha256").update(content).digest("hex");
+
+export const noteSetting = (path: string, bytes: number, sha256: string): void =>
+  listeners.getStore()?.({ role: "setting", path, bytes, checksum: `sha256:${sha256}` });
+
+export class RunningChecksum {
+  #listener = listeners.getStore();
+  #bytes = 0;
+  #crc = 0;
+
+  constructor(private readonly role: FileRole) {}
+
+  add(bytes: Uint8Array): void {
+    this.#crc = crc32(bytes, this.#crc);
+    this.#bytes += bytes.length;
+  }
+
+  close(path: string): Fingerprint {
+    const checksum = `crc32:${this.#crc.toString(16).padStart(8, "0")}`;
+    const fingerprint = { role: this.role, path, bytes: this.#bytes, checksum };
+    this.#listener?.(fingerprint);
+    return fingerprint;
+  }
+}
+
+const PIECE_BYTES = 1 << 20;
+
+/** A file's first `most` bytes, in pieces that are each valid until the next. */
+export function* piecesOf(path: string, most = Infinity): Generator<Uint8Array> {
+  using file = Deno.openSync(path);
+  const piece = new Uint8Array(PIECE_BYTES);
+  for (let count; most > 0 && (count = file.readSync(piece.subarray(0, Math.min(most, PIECE_BYTES)))); most -= count) {
+    yield piece.subarray(0, count);
+  }
+}
+
+export function readChecksum(role: FileRole, path: string, most?: number): Fingerprint {
+  const checksum = new RunningChecksum(role);
+  for (const piece of piecesOf(path, most)) checksum.add(piece);
+  return checksum.close(path);
+}
+
+export function readSha256(path: string): string {
+  const hash = createHash("sha256");
+  for (const piece of piecesOf(path)) hash.update(piece);
+  return hash.digest("hex");
+}
