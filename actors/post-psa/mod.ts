@@ -1,8 +1,8 @@
 import { defineActor, flag, FrameError, integer, layout, length, psa, type PsaView } from "agaflow";
-import { Calibrations, isOutside } from "../../kernels/calibration/mod.ts";
-import { calibrationOption, checkGate, coreGateOption, skipOption } from "../../kernels/calibration/options.ts";
-import { readTextIfPresent } from "../../runtime/storage/text_file.ts";
-import { fromFolder, fromSimulation, LANDMARKS } from "./calibration.ts";
+import { isOutside } from "../../kernels/calibration/mod.ts";
+import { calibrationOptions, checkGate, coreGateOption, skipOption } from "../../kernels/calibration/options.ts";
+import { openCalibrations } from "../../runtime/storage/conditions/calibrations.ts";
+import { type Calibration, fromFolder, fromSimulation, LANDMARKS } from "./calibration.ts";
 import { forceToCore, recalibrateCore, recalibrateSegments, shiftTimes, smear } from "./corrections.ts";
 import { checkFit, correctTrapping } from "./trapping.ts";
 
@@ -20,7 +20,7 @@ function checkSegments(frame: PsaView): void {
 export default defineActor({
   summary: "Corrects the energies and times of hits: neutron damage, recalibration, time shifts.",
   options: {
-    calibration: calibrationOption,
+    ...calibrationOptions,
     skip: skipOption(["trapping", "recalibration", "time_shift"]),
     force_to_core: flag(
       "Scales a crystal's hits so that they add up to its core. By default, as the folder says; yes for `simulated`.",
@@ -39,23 +39,28 @@ export default defineActor({
     checkGate("core_gate", options.core_gate);
     const { skip } = options, shiftsTimes = !skip.includes("time_shift");
     const wanted = { trapping: !skip.includes("trapping"), recalibration: !skip.includes("recalibration") };
-    const crystals = new Calibrations(options.calibration, readTextIfPresent, {
+    const unchecked = (calibration: Calibration) => ({ ...calibration, fits: false });
+    const crystals = openCalibrations(options, {
       landmarks: LANDMARKS,
-      fromFolder: (folder) => fromFolder(folder, wanted),
-      fromSimulation: (simulated) => fromSimulation(simulated, wanted),
+      fromFolder: (folder) => unchecked(fromFolder(folder, wanted)),
+      fromSimulation: (simulated) => unchecked(fromSimulation(simulated, wanted)),
     });
+    /** By crystal. They are kept, since a calibration that takes over later in the run must fit them too. */
+    let firstFrames = new Map<number, PsaView[]>();
 
     return {
       prime({ batch, matches }): void {
-        const frames = Array.from(matches, (offset) => new psa.View().moveTo(batch.data, offset));
-        for (const own of Map.groupBy(frames, ({ crystal }) => crystal).values()) {
-          const { trapping } = crystals.of(own[0]);
-          if (trapping) checkFit(own, trapping);
-        }
+        const data = new DataView(batch.frames.slice().buffer);
+        const frames = Array.from(matches, (offset) => new psa.View().moveTo(data, offset));
+        firstFrames = Map.groupBy(frames, ({ crystal }) => crystal);
       },
 
       frame(frame, out): void {
         const calibration = crystals.of(frame), { trapping, coreRecalibration, segmentRecalibration } = calibration;
+        if (trapping && !calibration.fits) {
+          checkFit(firstFrames.get(frame.crystal) ?? [], trapping, frame);
+          calibration.fits = true;
+        }
         checkSegments(frame);
         if (trapping) correctTrapping(frame, trapping);
         if (coreRecalibration) recalibrateCore(frame, coreRecalibration);

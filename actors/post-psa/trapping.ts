@@ -46,8 +46,8 @@ export function correctTrapping(frame: PsaView, { segments, file }: Damage): voi
   frame.lowGainCoreEnergy *= weightedFactors / weights;
 }
 
-/** Throws unless the coefficients fit these frames, which are all of one crystal. */
-export function checkFit(frames: PsaView[], { segments, file }: Damage): void {
+/** Throws unless the coefficients fit these frames, which are all of one crystal. The error names `blamed`. */
+export function checkFit(frames: PsaView[], { segments, file }: Damage, blamed: PsaView): void {
   const losses: number[] = [];
   let sensitive = false;
   for (const frame of frames) {
@@ -60,13 +60,13 @@ export function checkFit(frames: PsaView[], { segments, file }: Damage): void {
   }
   if (losses.length > 0 && !sensitive) {
     throw new FrameError(
-      `crystal ${crystalName(frames[0].crystal)} has a trapping correction, but its hits carry no sensitivities. ` +
+      `crystal ${crystalName(blamed.crystal)} has a trapping correction, but its hits carry no sensitivities. ` +
         'Use a basis that has them, as those of "agaflow basis build" do, or set "skip: trapping".',
-      frames[0].offset,
+      blamed.offset,
     );
   }
   const median = losses.sort((a, b) => a - b)[losses.length >> 1];
   if (file && losses.length >= HITS_FOR_A_MEDIAN && median > GREATEST_TYPICAL_CORRECTION) {
-    throw misfit(file, "the typical", median, frames[0]);
+    throw misfit(file, "the typical", median, blamed);
   }
 }

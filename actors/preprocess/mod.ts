@@ -1,22 +1,22 @@
 import { ccrystal, crystal, defineActor, duration, energy, FrameError, integer, layout, type ValuesOf } from "agaflow";
-import { Calibrations, isOutside, noCrosstalk } from "../../kernels/calibration/mod.ts";
+import { isOutside, noCrosstalk } from "../../kernels/calibration/mod.ts";
 import {
-  calibrationOption,
+  calibrationOptions,
   checkGate,
   coreGateOption,
   gateOption,
   skipOption,
 } from "../../kernels/calibration/options.ts";
+import { openCalibrations } from "../../runtime/storage/conditions/calibrations.ts";
 import { type CrystalConstants, PILED_UP, preprocessKernel, Preprocessor } from "../../kernels/preprocess/mod.ts";
 import { loadKernel } from "../../runtime/storage/kernels.ts";
-import { readTextIfPresent } from "../../runtime/storage/text_file.ts";
 import { type Calibration, CHANNEL_TABLE, fromFolder, fromSimulation } from "./calibration.ts";
 
 const BASELINE_STEP = 8; // samples
 const LEAST_SIGNAL_SAMPLES = 16;
 
 const OPTIONS = {
-  calibration: calibrationOption,
+  ...calibrationOptions,
   skip: skipOption(["gains", "baseline", "decay", "crosstalk", "dead_segment", "alignment", "start_time"]),
   baseline: duration("How much of each trace, in steps of 80 ns, comes before any signal and gives the baseline.")
     .min("80 ns").max("100 us").default("320 ns"),
@@ -71,7 +71,7 @@ export default defineActor({
       coreGate: options.core_gate ?? calibration.coreGate,
       foldGate: options.fold_gate ?? calibration.foldGate,
     });
-    const crystals = new Calibrations(options.calibration, readTextIfPresent, {
+    const crystals = openCalibrations(options, {
       landmarks: [CHANNEL_TABLE],
       fromFolder: (folder) => prepare(fromFolder(folder)),
       fromSimulation: (simulated) => prepare(fromSimulation(simulated)),

@@ -32,8 +32,13 @@ export interface Loader<Calibration> {
   fromSimulation(crystal: SimulatedCrystal): Calibration;
 }
 
+export interface CalibrationSource<Calibration> {
+  /** Throws a `FrameError` if none holds for this frame. */
+  of(frame: CrystalEvent): Calibration;
+}
+
 /** Each crystal of a Conf folder is read when its first frame comes, so one that gives none may have bad files. */
-export class Calibrations<Calibration> {
+export class Calibrations<Calibration> implements CalibrationSource<Calibration> {
   #known = new Map<number, Calibration>();
   /** Set if `path` is one crystal's folder; `crystal` if that folder is named after it. */
   #only?: { calibration: Calibration; crystal?: number };

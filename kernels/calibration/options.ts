@@ -1,13 +1,37 @@
 // Options that the actors which calibrate have in common.
 import { InputError } from "../../runtime/adf/error.ts";
-import { choice, energy, inputPath, list, Option } from "../../runtime/sdk/options.ts";
+import {
+  choice,
+  energy,
+  group,
+  inputPath,
+  integer,
+  list,
+  Option,
+  text,
+  type ValuesOf,
+} from "../../runtime/sdk/options.ts";
 import { SIMULATED } from "./folder.ts";
 import type { Gate } from "./keywords.ts";
 
-export const calibrationOption = inputPath(
-  "One crystal's calibration folder, a Conf folder with one for each crystal, or `simulated` for the simulator's frames.",
-  [SIMULATED],
-);
+export const DEFAULT_TAG = "default";
+
+export const calibrationOptions = {
+  calibration: inputPath(
+    "One crystal's calibration folder, a Conf folder with one for each crystal, a conditions database, " +
+      "or `simulated` for the simulator's frames.",
+    [SIMULATED],
+  ),
+  conditions: group("Which calibrations to take from a conditions database.", {
+    tag: text(`The tag that they were stored under. By default \`${DEFAULT_TAG}\`.`).optional(),
+    run: integer("The run in which the data were taken. A run that reads no data files takes its own number.")
+      .min(0).optional(),
+    revision: integer("Leaves out all that was stored after this revision. By default, the latest at the start.")
+      .min(1).optional(),
+  }).default({}),
+};
+
+export type CalibrationSettings = ValuesOf<typeof calibrationOptions>;
 
 export const skipOption = <const Correction extends string>(corrections: readonly Correction[]): Option<Correction[]> =>
   list("Corrections to leave out.", choice("", corrections)).default([]);
