@@ -33,7 +33,7 @@ Deno.test("a run prints its accounts, leaves a report, and overwrites nothing un
   const forced = await scratch.agaflow("run", "t.yaml", "--out", "o", "--force", "--json", "--workers", "0");
   assert.equal(JSON.parse(forced.stdout).totals.save.in, 100);
   await scratch.agaflow("run", "t.yaml", "--out", "o", "--set", "save.file=other.adf");
-  assert.deepEqual(scratch.list("o"), ["other.adf", "out.adf", "t-2.report.json", "t.report.json"]);
+  assert.deepEqual(scratch.list("o"), ["other.adf", "out.adf", "runs.sqlite", "t-2.report.json", "t.report.json"]);
 });
 
 const DAMAGE = {
@@ -56,7 +56,7 @@ for (const [damage, [tail, message]] of Object.entries(DAMAGE)) {
     assert.match(stderr, /in\.adf, byte 8600\b/);
     assert.match(stderr, message);
     assert.equal(parse(scratch.read("out.adf.incomplete")).length, 100);
-    assert.deepEqual(scratch.list(), ["in.adf", "out.adf.incomplete", "t.report.json", "t.yaml"]);
+    assert.deepEqual(scratch.list(), ["in.adf", "out.adf.incomplete", "runs.sqlite", "t.report.json", "t.yaml"]);
   });
 }
 

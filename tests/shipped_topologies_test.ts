@@ -20,7 +20,13 @@ Deno.test("the demo puts both 60Co peaks in their places, with the same bytes on
   using scratch = new Scratch();
   await run(scratch, "demo", ...set({ decays: 30_000 }));
   await run(scratch, "demo", ...set({ decays: 30_000 }), "--workers", "1");
-  assert.deepEqual(scratch.list("demo-run-2"), ["demo.report.json", "report.html", "spectra.json", "tracked.adf"]);
+  assert.deepEqual(scratch.list("demo-run-2"), [
+    "demo.report.json",
+    "report.html",
+    "runs.sqlite",
+    "spectra.json",
+    "tracked.adf",
+  ]);
   assert.ok(Buffer.from(scratch.read("demo-run/tracked.adf")).equals(scratch.read("demo-run-2/tracked.adf")));
   const energies = framesOf(scratch.read("demo-run/tracked.adf"), gammas)
     .flatMap((frame) => range(frame.gammaCount).map((index) => frame.gamma(index).energy));

@@ -1,7 +1,10 @@
 import type { Command } from "commander";
 import type { Run } from "../engine/run.ts";
+import type { Plan } from "../topology/plan.ts";
 import { example, EXIT, formatCount, print, printJson, requestOf, type TopologyFlags, withRunFlags } from "./common.ts";
 import { ProgressDisplay } from "./progress.ts";
+import type { RecordSettings } from "./run_record.ts";
+import type { RunReport } from "./run_report.ts";
 
 // One Ctrl-C reaches us more than once when a task runner or launcher forwards it.
 const SAME_SIGNAL_MS = 300;
@@ -21,18 +24,24 @@ function drainOnSignal(run: Run, display: ProgressDisplay): void {
   for (const signal of ["SIGINT", "SIGTERM"] as const) Deno.addSignalListener(signal, onSignal);
 }
 
-async function run(topology: string, flags: TopologyFlags & { force?: boolean }): Promise<void> {
-  const [{ builtInActors }, { makePlan }, { refuseOverwriting }, { Run }, report] = await Promise.all([
-    import("./built_ins.ts"),
-    import("../topology/planner.ts"),
-    import("../topology/paths.ts"),
+export interface RunFlags extends Pick<RecordSettings, "catalogue" | "replays"> {
+  workers: number;
+  force?: boolean;
+}
+
+/** Runs a checked plan, enters it in the catalogue and sets the exit status. `show` is not called for a refused run. */
+export async function runPlan(
+  plan: Plan,
+  flags: RunFlags,
+  show: (report: RunReport, path: string) => void,
+): Promise<void> {
+  const [{ Run }, { recordRun }, report] = await Promise.all([
     import("../engine/run.ts"),
+    import("./run_record.ts"),
     import("./run_report.ts"),
   ]);
-  const plan = await makePlan(await requestOf(topology, flags), builtInActors());
-  if (!flags.force) refuseOverwriting(plan.outputs);
-
   const display = new ProgressDisplay(), startedAt = new Date();
+  const record = await recordRun(plan, { ...flags, warn: (text) => display.say(`warning: ${text}`) });
   const run = new Run(plan, { workers: flags.workers }, {
     activity: (activity, fraction) => display.show(activity, fraction),
     warning: (text) => display.say(`warning: ${text}`),
@@ -42,6 +51,7 @@ async function run(topology: string, flags: TopologyFlags & { force?: boolean })
       }
     },
   });
+  addEventListener("unload", () => run.started || record.withdraw());
   drainOnSignal(run, display);
   const result = await run.execute();
   display.clear();
@@ -51,17 +61,29 @@ async function run(topology: string, flags: TopologyFlags & { force?: boolean })
   try {
     if (!started) return;
     const summary = report.reportOf(plan, result, startedAt, flags.workers);
-    const path = await report.saveReport(summary, plan, flags.force);
-    if (flags.json) printJson(summary);
-    else print(report.formatReport(summary, path));
+    record.finish(summary);
+    show(summary, await report.saveReport(summary, plan, flags.force));
   } finally {
     if (failure) display.say(`error: ${failure.text}`);
   }
 }
 
+async function run(topology: string, flags: TopologyFlags & RunFlags): Promise<void> {
+  const [{ builtInActors }, { makePlan }, { refuseOverwriting }, { formatReport }] = await Promise.all([
+    import("./built_ins.ts"),
+    import("../topology/planner.ts"),
+    import("../topology/paths.ts"),
+    import("./run_report.ts"),
+  ]);
+  const plan = await makePlan(await requestOf(topology, flags), builtInActors());
+  if (!flags.force) refuseOverwriting(plan.outputs);
+  await runPlan(plan, flags, (report, path) => flags.json ? printJson(report) : print(formatReport(report, path)));
+}
+
 export function declare(program: Command): void {
   withRunFlags(program.command("run").description("run a topology"))
     .option("--force", "replace outputs that exist")
+    .option("--catalogue <file>", "the run catalogue, to share one (default: runs.sqlite in the output folder)")
     .option("--json", "print the run report in place of the table")
     .addHelpText("after", example("run replay --set input=traces.adf --set basis=basis.npz --out out"))
     .addHelpText("after", "\nExit status: 0 complete, 1 failed, 2 refused before the start, 130 interrupted.")

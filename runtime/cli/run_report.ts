@@ -11,7 +11,7 @@ import { formatCount, formatTable } from "./common.ts";
 import { formatSeconds } from "./progress.ts";
 
 export interface RunReport
-  extends Pick<RunResult, "complete" | "interrupted" | "seconds" | "failures" | "warnings" | "totals"> {
+  extends Pick<RunResult, "complete" | "interrupted" | "seconds" | "failures" | "warnings" | "files" | "totals"> {
   format: 1;
   agaflow: string;
   topology: string;
@@ -23,12 +23,13 @@ export interface RunReport
 }
 
 export function reportOf(plan: Plan, result: RunResult, started: Date, workers: number): RunReport {
-  const { complete, interrupted, seconds, failures, warnings, totals, accounts } = result;
+  const { complete, interrupted, seconds, failures, warnings, files, totals, accounts } = result;
   const namesNow = (path: string): string[] => complete ? [path] : namesOf(path).slice(1);
   return {
     ...{ format: 1, agaflow: project.version, topology: plan.file, started: started.toISOString(), workers },
     ...{ complete, interrupted, seconds, failures, warnings },
     outputs: plan.outputs.flatMap(namesNow).filter((name) => existsSync(name)),
+    files,
     totals,
     actors: plan.nodes.map(({ name, use, options }, node) => ({ name, use, options, ...accounts[node] })),
   };
@@ -48,7 +49,7 @@ function shortest(path: string): string {
 
 const MOST_OUTPUTS_LISTED = 6;
 
-export function formatReport({ totals, complete, seconds, outputs }: RunReport, path: string): string {
+export function formatAccounts(totals: RunReport["totals"]): string {
   const accounts = Object.entries(totals);
   const table = formatTable([
     ["actor", "in", "passed", "consumed", "rejected", "created", "out"],
@@ -60,8 +61,12 @@ export function formatReport({ totals, complete, seconds, outputs }: RunReport, 
       `${name} took ${formatCount(frames)} out of events: ${reason}`
     ),
   ]);
+  return [table, ...reasons].join("\n");
+}
+
+export function formatReport({ totals, complete, seconds, outputs }: RunReport, path: string): string {
   const files = outputs.slice(0, MOST_OUTPUTS_LISTED).map(shortest), unlisted = outputs.length - files.length;
   if (unlisted > 0) files.push(`${unlisted} more`);
   const verdict = `${complete ? "Complete" : "Incomplete"} after ${formatSeconds(seconds)}.`;
-  return [table, ...reasons, `${verdict} Wrote ${[...files, shortest(path)].join(", ")}`].join("\n");
+  return `${formatAccounts(totals)}\n${verdict} Wrote ${[...files, shortest(path)].join(", ")}`;
 }

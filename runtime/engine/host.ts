@@ -4,6 +4,7 @@ import { BatchPool, Catalogue, emptyAccount, InputError } from "../adf/mod.ts";
 import type { Actor, Context } from "../sdk/actor.ts";
 import { Driver, Fault } from "../sdk/driver.ts";
 import { frameTypesOf } from "../sdk/manifest.ts";
+import { withFingerprints } from "../storage/fingerprints.ts";
 import { inputNames } from "../topology/plan.ts";
 import { Inlet, Link, Outlet } from "./channel.ts";
 import { discardForEver, type Gather, produce, restoreOrder, takeAny } from "./gather.ts";
@@ -33,7 +34,11 @@ export class Host {
 
   constructor(private readonly tell: (notice: Notice) => void) {}
 
-  async obey(command: Command): Promise<void> {
+  obey(command: Command): Promise<void> {
+    return withFingerprints((file) => this.tell({ kind: "file", file }), () => this.#obey(command));
+  }
+
+  async #obey(command: Command): Promise<void> {
     if (command.kind === "start") await this.#start(command.setup);
     else if (command.kind === "run") await this.#run();
     else if (command.kind === "stop") this.#stopAt = Math.min(this.#stopAt, command.progress);

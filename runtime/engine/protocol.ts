@@ -1,6 +1,7 @@
 // What the run and its threads say to each other.
 import type { Account, Origin } from "../adf/mod.ts";
 import type { Outcome } from "../sdk/actor.ts";
+import type { Fingerprint } from "../storage/fingerprints.ts";
 import type { PlanNode } from "../topology/plan.ts";
 import type { Limits, Placement } from "./placement.ts";
 
@@ -49,5 +50,6 @@ export type Notice =
   | { kind: "status"; status: Status }
   | { kind: "failure"; failure: Failure }
   | { kind: "warning"; node: number; message: string }
+  | { kind: "file"; file: Fingerprint }
   | { kind: "activity"; activity: string; fraction?: number }
   | { kind: "source"; source: number; path: string; unit: string };

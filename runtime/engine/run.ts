@@ -1,5 +1,6 @@
 // One run of a plan, from starting its threads to closing its files.
 import { type Account, sumAccounts } from "../adf/mod.ts";
+import { type Fingerprint, Fingerprints } from "../storage/fingerprints.ts";
 import type { Plan } from "../topology/plan.ts";
 import { Ledger } from "./ledger.ts";
 import { DEFAULT_LIMITS, type Limits, place } from "./placement.ts";
@@ -29,6 +30,8 @@ export interface RunResult {
   /** The earliest in the data comes first. */
   failures: { text: string; stack?: string }[];
   warnings: string[];
+  /** What the actors read and wrote. */
+  files: Fingerprint[];
   /** By node. */
   accounts: Account[];
   /** By name in the topology. */
@@ -42,6 +45,7 @@ export class Run {
   #ledger: Ledger;
   #failures: Failure[] = [];
   #warnings = new Set<string>();
+  #files = new Fingerprints();
   #sources = new Map<number, { path: string; unit: string }>();
   #threadLost = Promise.withResolvers<void>();
   #interrupted = false;
@@ -79,6 +83,7 @@ export class Run {
         interrupted: this.#interrupted,
         failures: this.#describeFailures(),
         warnings: [...this.#warnings],
+        files: this.#files.all,
         accounts,
         totals,
         seconds: this.#seconds,
@@ -129,6 +134,8 @@ export class Run {
         return void this.#everyThread({ kind: "stop", progress: notice.failure.progress });
       case "warning":
         return this.#warn(`${this.plan.nodes[notice.node].group}: ${notice.message}`);
+      case "file":
+        return this.#files.add(notice.file);
       case "activity":
         return this.observer.activity?.(notice.activity, notice.fraction);
       case "source":

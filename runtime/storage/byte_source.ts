@@ -9,6 +9,7 @@ export class ByteSource {
   #file: Deno.FsFile;
   #isPipe: boolean;
   #ahead: Uint8Array = new Uint8Array();
+  #ended = false;
   #checksum = new RunningChecksum("input");
 
   constructor(private readonly path: string) {
@@ -55,13 +56,14 @@ export class ByteSource {
 
   close(): void {
     this.#file.close();
-    this.#checksum.close(this.path);
+    this.#checksum.close(this.path, this.#ended);
   }
 
   async #readFile(into: Uint8Array): Promise<number> {
     // A blocking read is twice as fast, but a pipe may keep the thread waiting for ever.
     const count = (this.#isPipe ? await this.#file.read(into) : this.#file.readSync(into)) ?? 0;
     this.#checksum.add(into.subarray(0, count));
+    this.#ended = count === 0;
     return count;
   }
 }

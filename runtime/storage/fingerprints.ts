@@ -9,10 +9,26 @@ export type FileRole = "input" | "output" | "stream" | "setting";
 export interface Fingerprint {
   role: FileRole;
   path: string;
-  /** As many as passed: an input may be longer. */
   bytes: number;
+  /** False if the run read no further than this, though the file went on. */
+  whole: boolean;
   /** `sha256:` or, for data, `crc32:`, and hexadecimal digits. */
   checksum: string;
+}
+
+/** One for each file, however often it was opened. */
+export class Fingerprints {
+  #known = new Map<string, Fingerprint>();
+
+  add(file: Fingerprint): void {
+    const key = `${file.role} ${file.path}`, known = this.#known.get(key);
+    // A reader may look at a file's start before it reads it all.
+    if (!known || file.bytes + +file.whole > known.bytes + +known.whole) this.#known.set(key, file);
+  }
+
+  get all(): Fingerprint[] {
+    return [...this.#known.keys()].sort().map((key) => this.#known.get(key)!);
+  }
 }
 
 type Listener = (fingerprint: Fingerprint) => void;
@@ -27,7 +43,7 @@ export const withFingerprints = <Result>(listener: Listener, work: () => Result)
 export const sha256 = (content: Uint8Array | string): string => createHash("sha256").update(content).digest("hex");
 
 export const noteSetting = (path: string, bytes: number, sha256: string): void =>
-  listeners.getStore()?.({ role: "setting", path, bytes, checksum: `sha256:${sha256}` });
+  listeners.getStore()?.({ role: "setting", path, bytes, whole: true, checksum: `sha256:${sha256}` });
 
 export class RunningChecksum {
   #listener = listeners.getStore();
@@ -41,9 +57,15 @@ export class RunningChecksum {
     this.#bytes += bytes.length;
   }
 
-  close(path: string): Fingerprint {
+  /** Returns a function that takes back all that is added from now on. */
+  checkpoint(): () => void {
+    const bytes = this.#bytes, crc = this.#crc;
+    return () => void (this.#bytes = bytes, this.#crc = crc);
+  }
+
+  close(path: string, whole = true): Fingerprint {
     const checksum = `crc32:${this.#crc.toString(16).padStart(8, "0")}`;
-    const fingerprint = { role: this.role, path, bytes: this.#bytes, checksum };
+    const fingerprint = { role: this.role, path, bytes: this.#bytes, whole, checksum };
     this.#listener?.(fingerprint);
     return fingerprint;
   }

@@ -1,5 +1,5 @@
 // The conditions database: one SQLite file that only ever grows, so a revision stands for the same files for good.
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import type { DatabaseSync } from "node:sqlite";
 import { SIMULATED } from "../../../kernels/calibration/folder.ts";
 import { InputError } from "../../adf/error.ts";
@@ -97,6 +97,13 @@ export class Conditions {
       if (!tags.includes(tag)) throw new InputError(`${this.path} has no tag "${tag}". ${suggest(tag, tags)}`);
       return { revision, digest };
     });
+  }
+
+  /** Says why this is not the database that a run once pinned, if it is not. */
+  changeSince({ revision, digest }: Pick<Revision, "revision" | "digest">): string | undefined {
+    if (!existsSync(this.path)) return `${this.path} is missing`;
+    if (readDatabase(this.path, SCHEMA, (database) => digestAt(database, revision)) === digest) return;
+    return `${this.path} has changed: it does not hold the revision ${revision} that the run used`;
   }
 
   revisions(): Revision[] {
