@@ -9,9 +9,10 @@ const ALLOWED = {
   kernels: ["adf", "sdk"],
   storage: ["adf", "sdk", "kernels"],
   topology: ["adf", "sdk", "storage"],
-  engine: ["adf", "sdk", "storage", "topology"],
+  plugins: ["adf", "sdk", "storage", "topology"],
+  engine: ["adf", "sdk", "storage", "topology", "plugins"],
   actors: ["sdk", "storage", "kernels"],
-  cli: ["adf", "sdk", "storage", "topology", "engine", "kernels"],
+  cli: ["adf", "sdk", "storage", "topology", "plugins", "engine", "kernels"],
 };
 
 const sources = globSync("{runtime,actors,kernels}/**/*.ts", { cwd: ROOT })

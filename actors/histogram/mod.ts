@@ -1,4 +1,4 @@
-import { axis, defineActor, Filler, Frame, frameType, group, outputFile, Spectrum, table } from "agaflow";
+import { axis, defineActor, Filler, Frame, frameType, group, outputFile, spectraFile, Spectrum, table } from "agaflow";
 import { writeOutputFile } from "../../runtime/storage/output_file.ts";
 
 export default defineActor({
@@ -42,7 +42,7 @@ export default defineActor({
           if (complete && spectrum.counts.every((count) => count === 0)) warn(`the spectrum ${name} is empty`);
         }
         const spectra = Object.fromEntries(named.map(({ name, filler }) => [name, filler.spectrum]));
-        await writeOutputFile(options.file, `${JSON.stringify({ format: 1, spectra })}\n`, complete);
+        await writeOutputFile(options.file, spectraFile(spectra), complete);
       },
     };
   },

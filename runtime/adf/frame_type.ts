@@ -1,6 +1,7 @@
 import { Frame } from "./frame.ts";
 import { hasKnownForm, hexId } from "./ids.ts";
 import { KEY_BYTES } from "./layout.ts";
+import type { RecordLayout } from "./record.ts";
 
 /** A number that a frame holds, once or for each of its parts. Spectra, gates and columns are made from these. */
 export interface Quantity<View extends Frame = Frame> {
@@ -25,6 +26,8 @@ export interface FrameType<View extends Frame = Frame> {
   /** The payload as plain data, for `adf dump`. */
   describe?(frame: View): object;
   quantities: Record<string, Quantity<View>>;
+  /** The table that `defineRecord` made all this from. */
+  record?: RecordLayout;
 }
 
 type Declaration<View extends Frame> = Pick<FrameType<View>, "name" | "id" | "version"> & Partial<FrameType<View>>;

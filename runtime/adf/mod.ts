@@ -14,6 +14,7 @@ export * as layout from "./layout.ts";
 export * from "./output.ts";
 export * from "./psa.ts";
 export * from "./recoil.ts";
+export * from "./record.ts";
 export * from "./traces.ts";
 export * from "./trigger.ts";
 export * from "./truth.ts";

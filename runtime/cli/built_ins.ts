@@ -1,16 +1,20 @@
 // The actors and topologies that ship with the program. Each is loaded only when it is named.
-import { existsSync } from "node:fs";
+import { existsSync, globSync } from "node:fs";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import project from "../../package.json" with { type: "json" };
 import { type Actor, InputError, suggest } from "../sdk/mod.ts";
 import { type Manifest, manifestOf } from "../sdk/manifest.ts";
-import type { ActorEntry, Library, PlanNode } from "../topology/plan.ts";
+import type { Setting } from "../sdk/setting.ts";
+import { hashOf } from "../storage/cache.ts";
+import type { ActorEntry, Library, PlanNode, PluginIdentity, PluginSources } from "../topology/plan.ts";
 
 const ACTORS = new URL("../../actors/", import.meta.url);
 const TOPOLOGIES = new URL("../../topologies/", import.meta.url);
 
 const namesIn = (folder: URL): string[] => [...Deno.readDirSync(folder)].map(({ name }) => name).sort();
 
-/** Actors that are trusted to be loaded into this process. */
+/** Actors that are trusted to be loaded into this process. Of a plugin, only the manifest is. */
 export class TrustedActors implements Library {
   readonly names: string[];
   #entries = new Map<string, ActorEntry>();
@@ -31,8 +35,12 @@ export class TrustedActors implements Library {
     return this.#entries.get(use)!;
   }
 
-  survey = async ({ use, options }: PlanNode): Promise<number[] | undefined> =>
-    (await this.actor(use)).survey?.(options);
+  async plugin(use: Setting, sources: PluginSources): Promise<ActorEntry> {
+    return await (await import("../plugins/resolve.ts")).resolvePlugin(use, sources);
+  }
+
+  survey = async ({ use, actor, options }: PlanNode): Promise<number[] | undefined> =>
+    actor!.plugin ? undefined : (await this.actor(use)).survey?.(options);
 
   async manifests(): Promise<Map<string, Manifest>> {
     return new Map(
@@ -45,6 +53,20 @@ export const builtInModules = (): Map<string, string> =>
   new Map(namesIn(ACTORS).map((name) => [name, new URL(`${name}/mod.ts`, ACTORS).href]));
 
 export const builtInActors = (): TrustedActors => new TrustedActors(builtInModules());
+
+let programHash: string | undefined;
+
+function hashProgram(): string {
+  const root = fileURLToPath(new URL("../", ACTORS));
+  const files = globSync("{actors,kernels,runtime}/**/*.*", { cwd: root }).filter((file) =>
+    !/(_test\.ts|\.md)$/.test(file)
+  );
+  return hashOf(...[...files.sort(), "deno.lock"].map((file) => Deno.readFileSync(join(root, file))));
+}
+
+/** A built-in actor depends on all of the program's sources, and so has their hash. */
+export const identityOf = (actor?: ActorEntry): PluginIdentity =>
+  actor?.plugin ?? { name: project.name, version: project.version, hash: programHash ??= hashProgram() };
 
 /** A bare name such as `demo` means the shipped topology, unless a file has that name. */
 export function findTopology(name: string): string {

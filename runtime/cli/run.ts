@@ -45,6 +45,7 @@ export async function runPlan(
   const run = new Run(plan, { workers: flags.workers }, {
     activity: (activity, fraction) => display.show(activity, fraction),
     warning: (text) => display.say(`warning: ${text}`),
+    log: (line) => display.say(line),
     progress(frames, fraction, seconds): void {
       if (frames > 0) {
         display.show("Running", fraction, `${formatCount(frames)} frames  ${formatCount(frames / seconds)}/s`);
@@ -61,6 +62,7 @@ export async function runPlan(
   try {
     if (!started) return;
     const summary = report.reportOf(plan, result, startedAt, flags.workers);
+    summary.outputs.push(...await report.saveSpectra(result, plan, flags.force));
     record.finish(summary);
     show(summary, await report.saveReport(summary, plan, flags.force));
   } finally {

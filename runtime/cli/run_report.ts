@@ -4,9 +4,11 @@ import { join, parse, relative } from "node:path";
 import project from "../../package.json" with { type: "json" };
 import { type Account, total } from "../adf/mod.ts";
 import type { RunResult } from "../engine/run.ts";
+import { spectraFile } from "../sdk/spectrum.ts";
 import { namesOf, writeOutputFile } from "../storage/output_file.ts";
 import { freeName } from "../topology/paths.ts";
 import type { Plan } from "../topology/plan.ts";
+import { identityOf } from "./built_ins.ts";
 import { formatCount, formatTable } from "./common.ts";
 import { formatSeconds } from "./progress.ts";
 
@@ -19,27 +21,41 @@ export interface RunReport
   workers: number;
   outputs: string[];
   /** One for each value of an `each`; `totals` has their sums. */
-  actors: ({ name: string; use: string; options: object } & Account)[];
+  actors: ({ name: string; use: string; package: string; version: string; hash: string; options: object } & Account)[];
 }
 
 export function reportOf(plan: Plan, result: RunResult, started: Date, workers: number): RunReport {
   const { complete, interrupted, seconds, failures, warnings, files, totals, accounts } = result;
-  const namesNow = (path: string): string[] => complete ? [path] : namesOf(path).slice(1);
+  // The file of an optional actor may be incomplete in a run that is not.
+  const namesNow = (path: string): string[] =>
+    complete && !existsSync(namesOf(path)[2]) ? [path] : namesOf(path).slice(1);
   return {
     ...{ format: 1, agaflow: project.version, topology: plan.file, started: started.toISOString(), workers },
     ...{ complete, interrupted, seconds, failures, warnings },
     outputs: plan.outputs.flatMap(namesNow).filter((name) => existsSync(name)),
     files,
     totals,
-    actors: plan.nodes.map(({ name, use, options }, node) => ({ name, use, options, ...accounts[node] })),
+    actors: plan.nodes.map(({ name, use, actor, options }, node) => {
+      const { name: packageName, version, hash } = identityOf(actor);
+      return { name, use, package: packageName, version, hash, options, ...accounts[node] };
+    }),
   };
 }
 
-/** An earlier run's report is kept, unless this run was forced. */
-export function saveReport(report: RunReport, plan: Plan, force = false): Promise<string> {
-  const name = (suffix: string): string => join(plan.out, `${parse(plan.file).name}${suffix}.report.json`);
-  const path = force && !plan.outputs.includes(name("")) ? name("") : freeName(name);
-  return writeOutputFile(path, `${JSON.stringify(report, undefined, 2)}\n`);
+/** An earlier run's file is kept, unless this run was forced. */
+function pathFor(plan: Plan, kind: string, force = false): string {
+  const name = (suffix: string): string => join(plan.out, `${parse(plan.file).name}${suffix}.${kind}.json`);
+  return force && !plan.outputs.includes(name("")) ? name("") : freeName(name);
+}
+
+/** Saves the spectra that actors filled through their context, if any, and returns the paths written. */
+export async function saveSpectra({ spectra, complete }: RunResult, plan: Plan, force?: boolean): Promise<string[]> {
+  if (Object.keys(spectra).length === 0) return [];
+  return [await writeOutputFile(pathFor(plan, "spectra", force), spectraFile(spectra), complete)];
+}
+
+export function saveReport(report: RunReport, plan: Plan, force?: boolean): Promise<string> {
+  return writeOutputFile(pathFor(plan, "report", force), `${JSON.stringify(report, undefined, 2)}\n`);
 }
 
 function shortest(path: string): string {

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
-import type { Plan } from "../topology/plan.ts";
+import type { Access } from "../sdk/access.ts";
+import type { Plan, PluginIdentity } from "../topology/plan.ts";
 import type { TrustedActors } from "./built_ins.ts";
 import {
   example,
@@ -27,14 +28,37 @@ async function estimateMemory(
     batches: bufferCount(placement, DEFAULT_LIMITS.capacity) * placement.batchBytes,
   };
   for (const { thread, steps } of placement.stages) {
-    for (const { use, group, options } of steps.flatMap((step) => step === "primer" ? [] : nodes[step])) {
-      for (const [name, bytes] of Object.entries(await (await actors.actor(use)).memory?.(options) ?? {})) {
+    for (const { use, group, options, sandbox } of steps.flatMap((step) => step === "primer" ? [] : nodes[step])) {
+      const held = sandbox ? { [group]: sandbox.memory } : await (await actors.actor(use)).memory?.(options);
+      for (const [name, bytes] of Object.entries(held ?? {})) {
         if (!counted.has(`${thread} ${name}`)) memory[group] = (memory[group] ?? 0) + bytes;
         counted.add(`${thread} ${name}`);
       }
     }
   }
   return memory;
+}
+
+type PluginUse = PluginIdentity & { actor: string; access: Access };
+
+async function pluginsOf({ nodes }: Plan): Promise<PluginUse[]> {
+  const [{ joinAccess }, { accessOf }] = await Promise.all([
+    import("../sdk/access.ts"),
+    import("../topology/sandboxing.ts"),
+  ]);
+  const groups = Map.groupBy(nodes.filter(({ sandbox }) => sandbox), ({ group, use }) => `${group} ${use}`);
+  return [...groups.values()].map((members) => (
+    { actor: members[0].group, ...members[0].actor!.plugin!, access: joinAccess(members.map(accessOf)) }
+  ));
+}
+
+function describePlugin({ actor, name, version, access }: PluginUse): string {
+  const lines = Object.entries(access).flatMap(([capability, targets]) =>
+    targets.map((target) => `\n  ${capability} ${target}`)
+  );
+  return `${actor} is the plugin ${name}@${version}. It may touch${
+    lines.length > 0 ? `:${lines.join("")}` : " nothing but its frames."
+  }`;
 }
 
 async function validate(topology: string, flags: TopologyFlags): Promise<void> {
@@ -45,14 +69,15 @@ async function validate(topology: string, flags: TopologyFlags): Promise<void> {
   const actors = builtInActors(), plan = await makePlan(await requestOf(topology, flags), actors);
   const memory = await estimateMemory(plan, actors, flags.workers),
     count = plan.nodes.filter(({ actor }) => actor).length;
-  const memoryBytes = Object.values(memory).reduce((a, b) => a + b);
-  if (flags.json) return printJson({ valid: true, actors: count, outputs: plan.outputs, memoryBytes, memory });
+  const memoryBytes = Object.values(memory).reduce((a, b) => a + b), plugins = await pluginsOf(plan);
+  if (flags.json) return printJson({ valid: true, actors: count, outputs: plan.outputs, memoryBytes, memory, plugins });
   print(
     `${topology} is valid: ${count} actors. With --workers ${flags.workers} it needs about ${
       formatCount(memoryBytes / 1e6)
     } MB:`,
   );
   print(formatTable(Object.entries(memory).map(([use, bytes]) => [`  ${use}`, bytes / 1e6, "MB"])));
+  for (const plugin of plugins) print(describePlugin(plugin));
 }
 
 export function declare(program: Command): void {

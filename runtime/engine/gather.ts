@@ -1,6 +1,6 @@
 // The ways in which a stage gets its messages, apart from the merge by time.
 import { setImmediate } from "node:timers/promises";
-import type { Driver, Fault } from "../sdk/driver.ts";
+import type { ActorHandle, Fault } from "../sdk/driver.ts";
 import { type Inlet, Signal } from "./channel.ts";
 import { beginRun, type Clocks, endRun, isCutShort, isEnd, type Message, messageAt, START } from "./message.ts";
 import { type Complain, latestOf } from "./steps.ts";
@@ -33,7 +33,7 @@ export async function breathe(): Promise<void> {
 }
 
 /** `stopAt` gives the progress at which producers are to stop early. */
-export async function* produce(driver: Driver, stopAt: () => number, complain: Complain): Gather {
+export async function* produce(driver: ActorHandle, stopAt: () => number, complain: Complain): Gather {
   let clocks: Clocks = START, more = true, failed = false;
   const attempt = (hook: () => Promise<unknown>): Promise<unknown> =>
     hook().catch((fault: Fault) => (failed = true, complain(fault, clocks.progress)));
@@ -44,7 +44,7 @@ export async function* produce(driver: Driver, stopAt: () => number, complain: C
     }
   }
   yield beginRun();
-  await attempt(() => driver.guard(() => driver.hooks.beginRun?.()));
+  await attempt(() => driver.beginRun());
   while (more && !failed && clocks.progress < stopAt()) {
     await attempt(async () => more = await driver.produce());
     yield* collected();
@@ -52,7 +52,7 @@ export async function* produce(driver: Driver, stopAt: () => number, complain: C
   }
   await attempt(() => driver.endRun());
   yield* collected();
-  yield endRun(clocks.watermark, !failed && (!more || driver.hooks.endless === true));
+  yield endRun(clocks.watermark, !failed && (!more || driver.state.endless === true));
 }
 
 /** Takes from whichever input has something. With one input, messages pass unchanged. */

@@ -1,9 +1,10 @@
 // Runs the stages that were placed on one thread.
 import { crc32 } from "node:zlib";
-import { BatchPool, Catalogue, emptyAccount, InputError } from "../adf/mod.ts";
-import type { Actor, Context } from "../sdk/actor.ts";
-import { Driver, Fault } from "../sdk/driver.ts";
-import { frameTypesOf } from "../sdk/manifest.ts";
+import { BatchPool, Catalogue, emptyAccount } from "../adf/mod.ts";
+import type { SandboxClient } from "../plugins/sandbox/client.ts";
+import type { Actor, Outcome } from "../sdk/actor.ts";
+import { type ActorHandle, type Circumstances, Driver, Fault, isExpected } from "../sdk/driver.ts";
+import { frameTypesOf, recordsAmong } from "../sdk/manifest.ts";
 import { withFingerprints } from "../storage/fingerprints.ts";
 import { inputNames } from "../topology/plan.ts";
 import { Inlet, Link, Outlet } from "./channel.ts";
@@ -12,14 +13,11 @@ import { Merge } from "./merge.ts";
 import { isCutShort, isEnd, type Message } from "./message.ts";
 import type { Stage } from "./placement.ts";
 import type { Command, Notice, Setup, Status } from "./protocol.ts";
+import type { SandboxedNodes } from "./sandboxes.ts";
 import { dealTo, type Scatter, Split, toAll } from "./scatter.ts";
 import { ActorStep, type Complain, PrimerStep, type Step } from "./steps.ts";
 
 const STATUS_MS = 200;
-
-/** Errors of the operating system, such as a full disk, carry a code; like bad input, they are not bugs. */
-const isExpected = (cause: unknown): boolean =>
-  cause instanceof InputError || (cause instanceof Error && "code" in cause);
 
 export class Host {
   #setup!: Setup;
@@ -27,7 +25,8 @@ export class Host {
   #stages: Stage[] = [];
   #inlets = new Map<number, Inlet>();
   #outlets = new Map<number, Outlet>();
-  #drivers = new Map<Stage, Map<number, Driver>>();
+  #drivers = new Map<Stage, Map<number, ActorHandle>>();
+  #sandboxes = new Map<SandboxedNodes, SandboxClient>();
   #splits = new Map<Stage, Split>();
   #stopAt = Infinity;
   #cutShort = false;
@@ -42,13 +41,7 @@ export class Host {
     if (command.kind === "start") await this.#start(command.setup);
     else if (command.kind === "run") await this.#run();
     else if (command.kind === "stop") this.#stopAt = Math.min(this.#stopAt, command.progress);
-    else {
-      for (const [node, driver] of this.#allDrivers()) {
-        await driver.guard(() => driver.hooks.close?.(command.outcome)).catch((fault) =>
-          this.#complainer(node)(fault, Infinity)
-        );
-      }
-    }
+    else await this.#close(command.outcome, command.lost);
     this.tell({ kind: "done", command: command.kind });
   }
 
@@ -61,18 +54,45 @@ export class Host {
     const actors = new Map(
       await Promise.all(modules.map(async (url): Promise<[string, Actor]> => [url, (await import(url)).default])),
     );
-    const catalogue = new Catalogue([...actors.values()].flatMap(frameTypesOf));
+    const manifests = new Set(setup.nodes.flatMap(({ actor }) => actor?.plugin ? actor.manifest : []));
+    const records = recordsAmong([...manifests].flatMap(({ needs, gives }) => [...needs, ...gives]));
+    const catalogue = new Catalogue([...[...actors.values()].flatMap(frameTypesOf), ...records]);
     for (const stage of this.#stages) {
-      const drivers = new Map<number, Driver>();
+      const drivers = new Map<number, ActorHandle>();
       this.#drivers.set(stage, drivers);
       for (const node of stage.steps.filter((step) => step !== "primer")) {
-        const { actor: entry, policy } = setup.nodes[node], actor = actors.get(entry!.module)!;
+        const { actor: entry, policy, optional } = setup.nodes[node], context = this.#context(node, catalogue);
         try {
-          drivers.set(node, new Driver(actor, await actor.start(this.#context(node, catalogue)), this.#pool, policy));
+          const actor = entry!.module && actors.get(entry!.module);
+          drivers.set(
+            node,
+            await (actor ? Driver.start(actor, context, this.#pool, policy) : this.#plugin(node, context)),
+          );
         } catch (cause) {
-          return this.#complainer(node)(new Fault(cause), -Infinity);
+          if (!optional) return this.#complainer(node)(new Fault(cause), -Infinity);
+          // The run will begin, and this stream must end as that of any failed actor does.
+          const hooks = { beginRun: () => Promise.reject(cause) };
+          drivers.set(node, new Driver({ summary: "", start: () => hooks }, hooks, this.#pool));
         }
       }
+    }
+  }
+
+  async #plugin(node: number, context: Circumstances): Promise<ActorHandle> {
+    const [{ SandboxClient }, { SandboxedDriver }] = await Promise.all([
+      import("../plugins/sandbox/client.ts"),
+      import("../plugins/sandbox/driver.ts"),
+    ]);
+    const planned = this.#setup.nodes[node], link = this.#setup.sandboxes.find(({ nodes }) => nodes.includes(node))!;
+    if (!this.#sandboxes.has(link)) this.#sandboxes.set(link, await SandboxClient.forRun(link, planned, this.#pool));
+    return await SandboxedDriver.start(this.#sandboxes.get(link)!, planned, context);
+  }
+
+  async #close(outcome: Outcome, lost: Set<number>): Promise<void> {
+    for (const [node, driver] of this.#allDrivers()) {
+      await driver.close({ ...outcome, complete: outcome.complete && !lost.has(node) })
+        .catch((fault) => this.#complainer(node)(fault, Infinity));
+      for (const [name, spectrum] of driver.spectra) this.tell({ kind: "spectrum", node, name, spectrum });
     }
   }
 
@@ -91,7 +111,7 @@ export class Host {
     });
   }
 
-  #context(node: number, catalogue: Catalogue): Context<Record<string, unknown>> {
+  #context(node: number, catalogue: Catalogue): Circumstances {
     const { nodes } = this.#setup, { name, options } = nodes[node];
     return {
       name,
@@ -132,11 +152,11 @@ export class Host {
     const steps: Step[] = stage.steps.slice(stage.gathering === "produce" ? 1 : 0).map((step) =>
       step === "primer" ? new PrimerStep() : new ActorStep(drivers.get(step)!, this.#complainer(step))
     );
-    const scatter = this.#scatter(stage);
+    const scatter = this.#scatter(stage), needed = !this.#setup.nodes[stage.head].optional;
     let ended = false;
     const push = async (message: Message, step: number): Promise<void> => {
       if (step < steps.length) { for (const next of await steps[step].handle(message)) await push(next, step + 1); }
-      else ended = isEnd(message), this.#cutShort ||= isCutShort(message), await scatter(message);
+      else ended = isEnd(message), this.#cutShort ||= needed && isCutShort(message), await scatter(message);
     };
     for await (const message of this.#gather(stage, inlets)) {
       await push(message, 0);
@@ -155,7 +175,7 @@ export class Host {
     const inputs = inlets.map((inlet, index) => ({
       name: names[index],
       inlet,
-      offset: driver?.hooks.timeOffsets?.[index] ?? 0,
+      offset: driver?.state.timeOffsets?.[index] ?? 0,
       solitary: solitary[nodes[stage.head].inputs[index]] && this.#feedsOne(stage.inputs[index]),
     }));
     return new Merge(inputs, this.#pool, limits.mergeBytes, complain).messages();
@@ -180,12 +200,13 @@ export class Host {
     return split.scatter;
   }
 
-  #allDrivers(): [number, Driver][] {
+  #allDrivers(): [number, ActorHandle][] {
     return [...this.#drivers.values()].flatMap((drivers) => [...drivers]);
   }
 
   #status(): Status {
-    const { stages, channels } = this.#setup.placement, drivers = this.#allDrivers(), splits = [...this.#splits];
+    const { nodes, placement: { stages, channels } } = this.#setup;
+    const drivers = this.#allDrivers(), splits = [...this.#splits];
     return {
       accounts: [...drivers, ...splits.map(([stage, split]) => [stage.split!, split] as const)]
         .map(([node, { account }]) => [node, account]),
@@ -195,7 +216,9 @@ export class Host {
           output,
         ): Status["routed"][number] => [stage.split!, stages[channels[stage.outputs[output]].to].head, frames])
       ),
-      fractions: drivers.filter(([, { hooks }]) => hooks.produce).map(([, { hooks }]) => hooks.progress?.() ?? NaN),
+      fractions: drivers.filter(([node]) => nodes[node].inputs.length === 0).map(([, { state }]) =>
+        state.progress ?? NaN
+      ),
       cutShort: this.#cutShort,
     };
   }

@@ -29,7 +29,7 @@ export class Ledger {
   }
 
   /** The final accounts. Frames that were sent and not dealt with are rejected with the reason, or else are a failure. */
-  settle(endedEarly: boolean): { accounts: Account[]; failures: Failure[] } {
+  settle(endedEarly: boolean, lost: Set<number>): { accounts: Account[]; failures: Failure[] } {
     const accounts = this.accounts(), failures: Failure[] = [];
     const routed = new Map(this.#all("routed").map(([split, node, frames]) => [`${split} ${node}`, frames]));
     this.nodes.forEach(({ inputs, lossy }, node) => {
@@ -39,6 +39,7 @@ export class Ledger {
       account.in = sent;
       const missing = unaccounted(account);
       if (endedEarly) tally(account.rejected, "the run ended early", missing);
+      else if (lost.has(node)) tally(account.rejected, "an optional actor had failed", missing);
       else if (missing !== 0) {
         const message =
           `its account is off by ${missing}: of ${sent} frames, each must be passed, consumed or rejected once`;

@@ -46,6 +46,11 @@ export interface Limits {
 
 export const DEFAULT_LIMITS: Limits = { capacity: 2, mergeBytes: 256e6 };
 
+/** The actors on a thread. */
+export const nodesOn = ({ stages }: Placement, thread: number): number[] => [
+  ...new Set(stages.flatMap((stage) => stage.thread === thread ? stage.steps.filter((step) => step !== "primer") : [])),
+];
+
 /** The most batches that can be in channels and stages at once. */
 export const bufferCount = ({ stages, channels }: Pick<Placement, "stages" | "channels">, capacity: number): number =>
   capacity * channels.length + 2 * stages.length;
@@ -56,7 +61,8 @@ const LEAST_BATCH_BYTES = 32_000;
 
 function chainsOf(nodes: PlanNode[], consumers: number[][]): number[][] {
   const chains: number[][] = [], chainOf: number[][] = [];
-  const standsAlone = ({ actor, lossy }: PlanNode): boolean => lossy || actor?.manifest.blocks === true;
+  const standsAlone = ({ actor, lossy, optional }: PlanNode): boolean =>
+    lossy || optional || actor?.manifest.blocks === true;
   nodes.forEach((node, index) => {
     const [input] = node.inputs;
     const fuses = node.inputs.length === 1 && consumers[input].length === 1 && nodes[input].actor &&

@@ -1,9 +1,11 @@
 // What the run and its threads say to each other.
 import type { Account, Origin } from "../adf/mod.ts";
 import type { Outcome } from "../sdk/actor.ts";
+import type { Spectrum } from "../sdk/spectrum.ts";
 import type { Fingerprint } from "../storage/fingerprints.ts";
 import type { PlanNode } from "../topology/plan.ts";
 import type { Limits, Placement } from "./placement.ts";
+import type { SandboxedNodes } from "./sandboxes.ts";
 
 export interface Setup {
   nodes: PlanNode[];
@@ -12,6 +14,7 @@ export interface Setup {
   thread: number;
   /** By the thread at the other end. */
   ports: Map<number, MessagePort>;
+  sandboxes: SandboxedNodes[];
 }
 
 export type Command =
@@ -19,7 +22,8 @@ export type Command =
   | { kind: "run" }
   /** Producers stop once they have read as far as `progress`. */
   | { kind: "stop"; progress: number }
-  | { kind: "close"; outcome: Outcome };
+  /** For the optional nodes that were `lost`, the run is incomplete whatever the outcome. */
+  | { kind: "close"; outcome: Outcome; lost: Set<number> };
 
 export interface Failure {
   /** The node, or undefined if a whole thread was lost. */
@@ -50,6 +54,7 @@ export type Notice =
   | { kind: "status"; status: Status }
   | { kind: "failure"; failure: Failure }
   | { kind: "warning"; node: number; message: string }
+  | { kind: "spectrum"; node: number; name: string; spectrum: Pick<Spectrum, "x" | "y" | "counts" | "outside"> }
   | { kind: "file"; file: Fingerprint }
   | { kind: "activity"; activity: string; fraction?: number }
   | { kind: "source"; source: number; path: string; unit: string };

@@ -1,10 +1,14 @@
 // One run of a plan, from starting its threads to closing its files.
+import { dirname } from "node:path";
 import { type Account, sumAccounts } from "../adf/mod.ts";
+import { Spectrum } from "../sdk/spectrum.ts";
 import { type Fingerprint, Fingerprints } from "../storage/fingerprints.ts";
 import type { Plan } from "../topology/plan.ts";
 import { Ledger } from "./ledger.ts";
-import { DEFAULT_LIMITS, type Limits, place } from "./placement.ts";
+import { permissionsOf } from "./permissions.ts";
+import { DEFAULT_LIMITS, type Limits, nodesOn, place } from "./placement.ts";
 import type { Command, Failure, Notice } from "./protocol.ts";
+import { Sandboxes } from "./sandboxes.ts";
 import { mainThread, makePorts, type Thread, workerThread } from "./threads.ts";
 
 export interface RunSettings extends Partial<Limits> {
@@ -20,6 +24,8 @@ export interface Observer {
   /** `frames` have left the producers. */
   progress?(frames: number, fraction: number, seconds: number): void;
   warning?(text: string): void;
+  /** What a plugin has printed. */
+  log?(line: string): void;
 }
 
 export interface RunResult {
@@ -36,6 +42,8 @@ export interface RunResult {
   accounts: Account[];
   /** By name in the topology. */
   totals: Record<string, Account>;
+  /** Those that actors filled through their context, as `actor/name`. */
+  spectra: Record<string, Spectrum>;
   /** From the first frame to the last file closed. */
   seconds: number;
 }
@@ -44,6 +52,10 @@ export class Run {
   #threads: Thread[] = [];
   #ledger: Ledger;
   #failures: Failure[] = [];
+  /** Optional nodes that have failed, and all that they feed. */
+  #lost = new Set<number>();
+  #sandboxes: Sandboxes;
+  #spectra: Record<string, Spectrum> = {};
   #warnings = new Set<string>();
   #files = new Fingerprints();
   #sources = new Map<number, { path: string; unit: string }>();
@@ -54,6 +66,7 @@ export class Run {
 
   constructor(readonly plan: Plan, readonly settings: RunSettings, readonly observer: Observer = {}) {
     this.#ledger = new Ledger(plan.nodes);
+    this.#sandboxes = new Sandboxes(plan.nodes, (line) => observer.log?.(line));
   }
 
   /** Producers stop, and what they have given is taken to the end. */
@@ -67,15 +80,17 @@ export class Run {
       await this.#start();
       this.#began = performance.now();
       this.started = this.#failures.length === 0 && !this.#interrupted;
+      if (this.started) this.#makeOutputFolders();
       // The others would wait for ever for a thread that has been lost.
       if (this.started) await Promise.race([this.#everyThread({ kind: "run" }), this.#threadLost.promise]);
       const endedEarly = !this.started || this.#failures.length > 0 || this.#ledger.cutShort;
-      const { accounts, failures } = this.#ledger.settle(endedEarly), totals = this.#totals(accounts);
-      this.#failures.push(...failures);
+      const { accounts, failures } = this.#ledger.settle(endedEarly, this.#lost), totals = this.#totals(accounts);
+      for (const failure of failures) this.#fail(failure);
       if (!endedEarly) this.#warnOfIdleActors(totals);
       await this.#everyThread({
         kind: "close",
-        outcome: { complete: !endedEarly && failures.length === 0, accounts: totals },
+        outcome: { complete: !endedEarly && this.#failures.length === 0, accounts: totals },
+        lost: this.#lost,
       });
       return {
         complete: !endedEarly && this.#failures.length === 0,
@@ -86,10 +101,12 @@ export class Run {
         files: this.#files.all,
         accounts,
         totals,
+        spectra: this.#spectra,
         seconds: this.#seconds,
       };
     } finally {
       for (const thread of this.#threads) thread.terminate();
+      await this.#sandboxes.stop();
     }
   }
 
@@ -107,14 +124,24 @@ export class Run {
       this.#failures.push({ message, progress: -Infinity });
       this.#threadLost.resolve();
     };
-    this.#threads = workers === 0
-      ? [await mainThread((notice) => this.#hear(0, notice))]
-      : ports.map((_, thread) => workerThread((notice) => this.#hear(thread, notice), lose));
+    const sandboxes = await Promise.all(ports.map((_, thread) => this.#sandboxes.start(placement, thread)));
+    this.#threads = workers === 0 ? [await mainThread((notice) => this.#hear(0, notice))] : ports.map((_, thread) => {
+      const permissions = permissionsOf(nodesOn(placement, thread).map((node) => nodes[node]), sandboxes[thread]);
+      return workerThread(permissions, (notice) => this.#hear(thread, notice), lose);
+    });
     await Promise.all(
       this.#threads.map((own, thread) =>
-        own.command({ kind: "start", setup: { nodes, placement, limits, thread, ports: ports[thread] } })
+        own.command({
+          kind: "start",
+          setup: { nodes, placement, limits, thread, ports: ports[thread], sandboxes: sandboxes[thread] },
+        })
       ),
     );
+  }
+
+  /** Workers may write their files, but nothing else in those folders. */
+  #makeOutputFolders(): void {
+    for (const folder of new Set(this.plan.outputs.map(dirname))) Deno.mkdirSync(folder, { recursive: true });
   }
 
   #everyThread(command: Command): Promise<unknown> {
@@ -129,11 +156,15 @@ export class Run {
         return this.observer.progress?.(sumAccounts(produced).out, this.#ledger.fraction, this.#seconds);
       }
       case "failure":
-        this.#failures.push(notice.failure);
+        if (!this.#fail(notice.failure)) return;
         // The other sources catch up first, so that all that was good before the fault is kept.
         return void this.#everyThread({ kind: "stop", progress: notice.failure.progress });
       case "warning":
         return this.#warn(`${this.plan.nodes[notice.node].group}: ${notice.message}`);
+      case "spectrum": {
+        const { x, y } = notice.spectrum, name = `${this.plan.nodes[notice.node].name}/${notice.name}`;
+        return (this.#spectra[name] ??= new Spectrum(x, y)).add(notice.spectrum);
+      }
       case "file":
         return this.#files.add(notice.file);
       case "activity":
@@ -141,6 +172,18 @@ export class Run {
       case "source":
         this.#sources.set(notice.source, notice);
     }
+  }
+
+  /** Returns whether the failure ends the run. */
+  #fail(failure: Failure): boolean {
+    const { node } = failure, { nodes } = this.plan;
+    if (node === undefined || !nodes[node].optional) return this.#failures.push(failure), true;
+    // One process may take a whole `each` with it, and one warning is enough.
+    const known = [...this.#lost].some((other) => nodes[other].group === nodes[node].group);
+    if (!known) this.#warn(`${this.#describe(failure)} (it is optional, so the run goes on)`);
+    this.#lost.add(node);
+    nodes.forEach(({ inputs }, later) => inputs.some((input) => this.#lost.has(input)) && this.#lost.add(later));
+    return false;
   }
 
   #warn(text: string): void {
@@ -154,9 +197,9 @@ export class Run {
   }
 
   #warnOfIdleActors(totals: Record<string, Account>): void {
-    for (const { group, actor } of this.plan.nodes) {
+    for (const [node, { group, actor }] of this.plan.nodes.entries()) {
       const needs = actor?.manifest.needs.map(({ name }) => name).join(" with "), account = totals[group];
-      if (needs && account.in > 0 && account.matched === 0) {
+      if (needs && !this.#lost.has(node) && account.in > 0 && account.matched === 0) {
         this.#warn(`${group}: none of its ${account.in} frames was ${needs}`);
       }
     }
@@ -164,15 +207,18 @@ export class Run {
 
   #describeFailures(): RunResult["failures"] {
     const time = ({ timestamp, progress }: Failure): number => timestamp ?? progress;
-    return this.#failures.toSorted((a, b) => time(a) - time(b) || (a.node ?? 0) - (b.node ?? 0)).map((failure) => {
-      const { node, origin, timestamp, message, stack } = failure, file = origin && this.#sources.get(origin.source);
-      const place = [
-        file?.path,
-        file && `${file.unit} ${origin.position}`,
-        timestamp !== undefined && `timestamp ${timestamp}`,
-      ];
-      const actor = node === undefined ? "a worker crashed" : this.plan.nodes[node].name;
-      return { text: [actor, place.filter(Boolean).join(", "), message].filter(Boolean).join(": "), stack };
-    });
+    return this.#failures.toSorted((a, b) => time(a) - time(b) || (a.node ?? 0) - (b.node ?? 0))
+      .map((failure) => ({ text: this.#describe(failure), stack: failure.stack }));
+  }
+
+  #describe({ node, origin, timestamp, message }: Failure): string {
+    const file = origin && this.#sources.get(origin.source);
+    const place = [
+      file?.path,
+      file && `${file.unit} ${origin.position}`,
+      timestamp !== undefined && `timestamp ${timestamp}`,
+    ];
+    const actor = node === undefined ? "a worker crashed" : this.plan.nodes[node].name;
+    return [actor, place.filter(Boolean).join(", "), message].filter(Boolean).join(": ");
   }
 }

@@ -1,6 +1,6 @@
 // The steps of a stage. Each turns one message into any number, in order.
 import type { Batch } from "../adf/mod.ts";
-import { type Driver, Fault } from "../sdk/driver.ts";
+import { type ActorHandle, Fault } from "../sdk/driver.ts";
 import { PrimerCollector } from "../sdk/primer.ts";
 import { carrying, type Clocks, endRun, isEnd, type Message, messageAt, START } from "./message.ts";
 
@@ -18,7 +18,7 @@ export class ActorStep implements Step {
   #sent: Clocks = START;
   #ended = false;
 
-  constructor(private readonly driver: Driver, private readonly complain: Complain) {}
+  constructor(private readonly driver: ActorHandle, private readonly complain: Complain) {}
 
   async handle(message: Message): Promise<Message[]> {
     if (this.#ended) return [];
@@ -36,15 +36,14 @@ export class ActorStep implements Step {
 
   async #call(message: Message): Promise<Message> {
     const { driver } = this, { batch, transition } = message;
-    if (batch) await driver.feed(batch);
-    if (!transition) return { ...message, watermark: driver.advance(message.watermark) };
+    if (!transition) return { ...message, watermark: await driver.process(batch, message.watermark) };
     if (isEnd(message)) this.#ended = true, await driver.endRun();
-    else await driver.guard(() => driver.hooks.beginRun?.());
+    else await driver.beginRun();
     return message;
   }
 
   async #rehearse(message: Message): Promise<Message[]> {
-    if (!this.driver.actor.stateless) return [];
+    if (!this.driver.stateless) return [];
     const batch = await this.driver.rehearse(message.batch!);
     return batch.count > 0 ? [{ ...message, batch }] : [];
   }

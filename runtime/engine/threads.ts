@@ -1,6 +1,6 @@
 // The threads of one run, as the main thread sees them.
 import type { Placement } from "./placement.ts";
-import type { Command, Notice } from "./protocol.ts";
+import type { Command, Notice, Setup } from "./protocol.ts";
 
 export interface Thread {
   /** Resolves when the thread has done it, or has been lost. */
@@ -10,6 +10,10 @@ export interface Thread {
 
 type Listen = (notice: Notice) => void;
 
+const portsOf = (
+  { ports, sandboxes }: Setup,
+): MessagePort[] => [...ports.values(), ...sandboxes.map(({ port }) => port)];
+
 /** For a debugger: the actors run in the main thread. */
 export async function mainThread(listen: Listen): Promise<Thread> {
   const { Host } = await import("./host.ts");
@@ -17,8 +21,12 @@ export async function mainThread(listen: Listen): Promise<Thread> {
   return { command: (command) => host.obey(command), terminate() {} };
 }
 
-export function workerThread(listen: Listen, onLost: (message: string) => void): Thread {
-  const worker = new Worker(new URL("./worker.ts", import.meta.url), { type: "module" });
+export function workerThread(
+  permissions: Deno.PermissionOptions,
+  listen: Listen,
+  onLost: (message: string) => void,
+): Thread {
+  const worker = new Worker(new URL("./worker.ts", import.meta.url), { type: "module", deno: { permissions } });
   const lost = Promise.withResolvers<void>(), waiting = new Map<Command["kind"], () => void>();
   worker.onmessage = ({ data }: MessageEvent<Notice>) =>
     data.kind === "done" ? waiting.get(data.command)!() : listen(data);
@@ -30,7 +38,7 @@ export function workerThread(listen: Listen, onLost: (message: string) => void):
   return {
     command(command): Promise<void> {
       const done = new Promise<void>((resolve) => waiting.set(command.kind, resolve));
-      worker.postMessage(command, command.kind === "start" ? [...command.setup.ports.values()] : []);
+      worker.postMessage(command, command.kind === "start" ? portsOf(command.setup) : []);
       return Promise.race([done, lost.promise]);
     },
     terminate: () => worker.terminate(),

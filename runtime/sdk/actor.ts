@@ -1,5 +1,7 @@
 import type { Account, Catalogue, Frame, Input, Output, Trigger } from "../adf/mod.ts";
+import type { Capability } from "./access.ts";
 import type { Options, ValuesOf } from "./options.ts";
+import type { Axis, Spectrum } from "./spectrum.ts";
 
 /** A builder is given the frames of all its inputs in time order, and the run fails if an input is out of order. */
 export type Role = "producer" | "filter" | "builder" | "consumer";
@@ -18,6 +20,8 @@ export interface Context<Values> {
   report(activity: string, fraction?: number): void;
   /** Names a file that a producer reads, for `out.from`. Positions in it count in `unit`. */
   source(path: string, unit: "byte" | "line"): number;
+  /** A spectrum for the actor to fill. It is saved with the run, summed over the copies of a stateless actor. */
+  spectrum(name: string, x: Axis, y?: Axis): Spectrum;
 }
 
 export interface Outcome {
@@ -88,6 +92,11 @@ export interface Actor<Declared extends Options = Options, View extends Frame = 
   unordered?: boolean;
   /** It waits in system calls, so it gets a thread of its own. */
   blocks?: boolean;
+  /**
+   * What it needs beyond the files that its options name, each with the reason. A built-in actor's thread gets all of
+   * that kind; a plugin gets what the topology grants.
+   */
+  capabilities?: Partial<Record<Capability, string>>;
   /** Bytes that it holds, by name. Actors on one thread that give the same name share them. */
   memory?(options: ValuesOf<Declared>): Maybe<Record<string, number>>;
   /** Loads what the actor needs. It writes nothing yet: the run may still be refused. */

@@ -7,11 +7,13 @@ import {
   BatchWriter,
   emptyAccount,
   FrameError,
+  InputError,
   type Origin,
   type Policy,
   TriggeredInput,
 } from "../adf/mod.ts";
-import type { Actor, Hooks } from "./actor.ts";
+import type { Actor, Context, Hooks, Outcome } from "./actor.ts";
+import { Spectrum } from "./spectrum.ts";
 
 /** What a hook threw, and the frame that it was working on. */
 export class Fault extends Error {
@@ -28,14 +30,62 @@ export class Fault extends Error {
   }
 }
 
-/** Every method throws only a `Fault`. Whatever was given out before the fault can still be collected. */
-export class Driver {
+/** Errors of the operating system, such as a full disk, carry a code; like bad input, they are not bugs. */
+export const isExpected = (cause: unknown): boolean =>
+  cause instanceof InputError || (cause instanceof Error && "code" in cause);
+
+/**
+ * A running actor as the engine sees it, be it in this thread or in a sandbox, where each call is one round trip.
+ * Every method throws only a `Fault`. Whatever was given out before the fault can still be collected.
+ */
+export interface ActorHandle {
+  readonly account: Account;
+  readonly stateless: boolean;
+  /** What its hooks of these names say. */
+  readonly state: Pick<Hooks, "endless" | "timeOffsets"> & { progress?: number };
+  /** Up to date once it has been closed. */
+  readonly spectra: ReadonlyMap<string, Spectrum>;
+  /** The frames given out since the last call. */
+  collect(): Batch[];
+  beginRun(): Promise<void>;
+  /** Shows the actor the first frames of its stream, and returns what it makes of them. Nothing is counted. */
+  rehearse(batch: Batch): Promise<Batch>;
+  /** Runs a batch through the actor, which keeps it, and returns the output's watermark. */
+  process(batch: Batch | undefined, watermark: number): Promise<number>;
+  produce(): Promise<boolean>;
+  endRun(): Promise<void>;
+  close(outcome: Outcome): Promise<void>;
+}
+
+/** What the driver's caller supplies of an actor's context. */
+export type Circumstances = Omit<Context<Record<string, unknown>>, "spectrum">;
+
+export class Driver implements ActorHandle {
   readonly account: Account = emptyAccount();
   #out: AccountedOutput;
   #input: TriggeredInput;
   #isConsumer: boolean;
 
-  constructor(readonly actor: Actor, readonly hooks: Hooks, readonly pool: BatchPool, policy: Policy = "copy") {
+  /** Unlike the methods, it throws whatever the actor's `start` does. */
+  static async start(actor: Actor, around: Circumstances, pool: BatchPool, policy: Policy = "copy"): Promise<Driver> {
+    const spectra = new Map<string, Spectrum>();
+    const hooks = await actor.start({
+      ...around,
+      spectrum(name, x, y): Spectrum {
+        if (spectra.has(name)) throw new InputError(`there are two spectra called ${name}`);
+        return spectra.set(name, new Spectrum(x, y)).get(name)!;
+      },
+    });
+    return new Driver(actor, hooks, pool, policy, spectra);
+  }
+
+  constructor(
+    readonly actor: Actor,
+    readonly hooks: Hooks,
+    readonly pool: BatchPool,
+    policy: Policy = "copy",
+    readonly spectra: ReadonlyMap<string, Spectrum> = new Map(),
+  ) {
     this.#isConsumer = actor.role === "consumer";
     this.#out = new AccountedOutput(new BatchWriter(pool), this.account);
     const { needs } = actor.trigger ?? {};
@@ -43,7 +93,15 @@ export class Driver {
     this.#input = new TriggeredInput(trigger, this.#isConsumer ? "consume" : policy, this.#out);
   }
 
-  /** The frames given out since the last call. */
+  get stateless(): boolean {
+    return this.actor.stateless ?? false;
+  }
+
+  get state(): ActorHandle["state"] {
+    const { endless, timeOffsets } = this.hooks;
+    return { endless, timeOffsets, progress: this.hooks.progress?.() };
+  }
+
   collect(): Batch[] {
     const batches = this.#out.writer.take();
     if (this.#isConsumer) batches.splice(0).forEach((batch) => this.pool.giveBack(batch));
@@ -51,8 +109,20 @@ export class Driver {
     return batches;
   }
 
-  /** Runs a batch through the actor. The batch is the driver's from now on. */
-  async feed(batch: Batch): Promise<void> {
+  beginRun(): Promise<void> {
+    return this.#guard(() => this.hooks.beginRun?.());
+  }
+
+  async process(batch: Batch | undefined, watermark: number): Promise<number> {
+    if (batch) await this.#takeIn(batch);
+    try {
+      return this.hooks.advance?.(watermark, this.#out) ?? watermark;
+    } catch (cause) {
+      throw new Fault(cause);
+    }
+  }
+
+  async #takeIn(batch: Batch): Promise<void> {
     const { account } = this.#out, frames = batch.count;
     account.in += frames;
     if (!this.#isConsumer) return await this.#feed(batch);
@@ -67,34 +137,30 @@ export class Driver {
     }
   }
 
-  /** Shows the actor the first frames of its stream, and returns what it makes of them. Nothing is counted. */
   async rehearse(batch: Batch): Promise<Batch> {
-    await this.guard(() => this.hooks.prime?.(this.#input.load(batch)), batch);
+    await this.#guard(() => this.hooks.prime?.(this.#input.load(batch)), batch);
     this.#out.account = emptyAccount();
     // A bad frame among them is reported when it comes again as data.
     await this.#feed(batch).catch(() => {});
     const made = Batch.join(this.collect());
     this.#out.account = this.account;
+    for (const spectrum of this.spectra.values()) spectrum.clear();
     return made;
   }
 
   produce(): Promise<boolean> {
-    return this.guard(() => this.hooks.produce!(this.#out));
-  }
-
-  advance(watermark: number): number {
-    try {
-      return this.hooks.advance?.(watermark, this.#out) ?? watermark;
-    } catch (cause) {
-      throw new Fault(cause);
-    }
+    return this.#guard(() => this.hooks.produce!(this.#out));
   }
 
   endRun(): Promise<void> {
-    return this.guard(() => this.hooks.endRun?.(this.#out));
+    return this.#guard(() => this.hooks.endRun?.(this.#out));
   }
 
-  async guard<Result>(hook: () => Result | Promise<Result>, batch?: Batch): Promise<Result> {
+  close(outcome: Outcome): Promise<void> {
+    return this.#guard(() => this.hooks.close?.(outcome));
+  }
+
+  async #guard<Result>(hook: () => Result | Promise<Result>, batch?: Batch): Promise<Result> {
     try {
       return await hook();
     } catch (cause) {

@@ -1,9 +1,9 @@
 // All that planning knows of an actor. It is plain JSON, so an actor's code need not run to be planned.
-import { Catalogue, type FrameType } from "../adf/mod.ts";
+import { Catalogue, defineRecord, type FrameType } from "../adf/mod.ts";
 import type { Actor, Role } from "./actor.ts";
 import { type OptionSpec, specsOf } from "./options.ts";
 
-export interface TypeName extends Pick<FrameType, "name" | "id" | "version"> {
+export interface TypeName extends Pick<FrameType, "name" | "id" | "version" | "record"> {
   /** The unit of each quantity; empty if it has none. */
   quantities?: Record<string, string>;
 }
@@ -25,11 +25,12 @@ export interface Manifest {
   primed: boolean;
   unordered: boolean;
   blocks: boolean;
+  capabilities: NonNullable<Actor["capabilities"]>;
 }
 
-const named = (types: readonly FrameType[] = []): TypeName[] =>
-  types.map(({ name, id, version, quantities }) => ({
-    ...{ name, id, version },
+export const named = (types: readonly FrameType[] = []): TypeName[] =>
+  types.map(({ name, id, version, record, quantities }) => ({
+    ...{ name, id, version, record },
     quantities: Object.fromEntries(Object.entries(quantities).map(([quantity, { unit = "" }]) => [quantity, unit])),
   }));
 
@@ -56,8 +57,13 @@ export function manifestOf(actor: Actor): Manifest {
     primed: actor.primed ?? false,
     unordered: actor.unordered ?? false,
     blocks: actor.blocks ?? false,
+    capabilities: actor.capabilities ?? {},
   };
 }
+
+/** The frame types among these that a table describes, rebuilt from it. */
+export const recordsAmong = (types: TypeName[]): FrameType[] =>
+  types.flatMap(({ name, id, version, record }) => record ? defineRecord({ name, id, version, ...record }) : []);
 
 export const frameTypesOf = ({ trigger = {} }: Actor): FrameType[] =>
   [trigger.needs, trigger.consumes, trigger.gives].flatMap((types) => types ?? []);

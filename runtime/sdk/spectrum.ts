@@ -44,6 +44,17 @@ export class Spectrum {
     else this.counts[this.y ? i * this.y.bins + j : i]++;
   }
 
+  clear(): void {
+    this.counts.fill(0);
+    this.outside = 0;
+  }
+
+  /** Adds the entries of a spectrum with the same axes. */
+  add({ counts, outside }: Pick<Spectrum, "counts" | "outside">): void {
+    for (let bin = 0; bin < this.counts.length; bin++) this.counts[bin] += counts[bin];
+    this.outside += outside;
+  }
+
   toJSON(): SpectrumData {
     return { x: this.x, y: this.y, outside: this.outside, counts: Array.from(this.counts) };
   }
@@ -52,6 +63,9 @@ export class Spectrum {
 export interface SpectrumData extends Pick<Spectrum, "x" | "y" | "outside"> {
   counts: number[];
 }
+
+/** The text of a file of spectra. */
+export const spectraFile = (spectra: Record<string, Spectrum>): string => `${JSON.stringify({ format: 1, spectra })}\n`;
 
 /** The values that one quantity has in an event, each with the frame that it belongs to. */
 class Reading {

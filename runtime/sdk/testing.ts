@@ -24,6 +24,7 @@ import type { Written } from "./options.ts";
 import { PrimerCollector } from "./primer.ts";
 import { readOptions, type Surroundings } from "./read_options.ts";
 import { settingOf } from "./setting.ts";
+import type { Spectrum } from "./spectrum.ts";
 
 const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
@@ -55,6 +56,8 @@ export interface TrialResult {
   output: Uint8Array<ArrayBuffer>;
   account: Account;
   warnings: string[];
+  /** Those that the actor asked its context for. */
+  spectra: Record<string, Spectrum>;
 }
 
 /** Checks frames as a reader would, and cuts them into batches. */
@@ -82,8 +85,7 @@ async function drive(driver: Driver, batches: Batch[], output: Batch[]): Promise
   let watermark = -Infinity;
   for (const batch of batches) {
     watermark = Math.max(watermark, batch.latest());
-    await driver.feed(batch);
-    driver.advance(watermark);
+    await driver.process(batch, watermark);
     output.push(...driver.collect());
   }
   await driver.endRun();
@@ -104,8 +106,8 @@ export async function runActor(actor: Actor<any, any>, trial: Trial = {}): Promi
   };
   const options = readOptions(manifestOf(actor).options, settingOf(trial.options ?? {}, "test", "."), "actor", around);
   const warn = (message: string): void => void warnings.push(message);
-  const hooks = await actor.start({ name: "actor", options, inputs, catalogue, warn, report() {}, source: () => 0 });
-  const driver = new Driver(actor, hooks, pool, trial.unmatched), { account } = driver;
+  const context = { name: "actor", options, inputs, catalogue, warn, report() {}, source: () => 0 };
+  const driver = await Driver.start(actor, context, pool, trial.unmatched), { account, hooks } = driver;
   let complete = false;
   try {
     await drive(driver, toBatches(trial.input ?? new Uint8Array(), pool, catalogue), output);
@@ -116,5 +118,5 @@ export async function runActor(actor: Actor<any, any>, trial: Trial = {}): Promi
   } finally {
     await hooks.close?.({ complete, accounts: { actor: account } });
   }
-  return { output: Batch.join(output).bytes, account, warnings };
+  return { output: Batch.join(output).bytes, account, warnings, spectra: Object.fromEntries(driver.spectra) };
 }

@@ -13,6 +13,8 @@ const UNITS = {
 
 export type Dimension = keyof typeof UNITS;
 
+export const DIMENSIONS = Object.keys(UNITS) as Dimension[];
+
 export const NUMBER_PATTERN = String.raw`[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?`;
 const VALUE = new RegExp(`^(${NUMBER_PATTERN})\\s*(.*)$`);
 
@@ -20,7 +22,7 @@ export const unitsOf = (dimension: Dimension): string[] => Object.keys(UNITS[dim
 
 /** The dimension that the program measures in this unit. */
 export const dimensionOf = (unit?: string): Dimension | undefined =>
-  (Object.keys(UNITS) as Dimension[]).find((dimension) => unitsOf(dimension)[0] === unit);
+  DIMENSIONS.find((dimension) => unitsOf(dimension)[0] === unit);
 
 /** Splits "1.5 MeV" into its number and the rest; undefined if it does not start with a finite number. */
 export function splitNumber(text: string): [number, string] | undefined {

@@ -5,6 +5,9 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { noteSetting, readSha256 } from "./fingerprints.ts";
 
+/** The environment variables that say where it is. */
+export const CACHE_VARIABLES = ["AGAFLOW_CACHE", "XDG_CACHE_HOME", "HOME"];
+
 export function cacheFolder(): string {
   return Deno.env.get("AGAFLOW_CACHE") || join(Deno.env.get("XDG_CACHE_HOME") || join(homedir(), ".cache"), "agaflow");
 }
@@ -14,6 +17,11 @@ export function digest(...parts: (string | Uint8Array)[]): string {
   const hash = createHash("sha256");
   for (const part of parts) hash.update(`${part.length}:`).update(part);
   return hash.digest("hex").slice(0, 32);
+}
+
+/** A hash to show and to pin, in the form that npm uses. */
+export function hashOf(...parts: Uint8Array[]): string {
+  return `sha512-${parts.reduce((hash, part) => hash.update(part), createHash("sha512")).digest("base64")}`;
 }
 
 /**

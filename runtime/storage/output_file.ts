@@ -20,7 +20,10 @@ export class OutputFile {
   #syncError?: unknown;
 
   constructor(readonly path: string) {
-    Deno.mkdirSync(dirname(path), { recursive: true });
+    // A worker may write its files but not their folders, which the run has made for it.
+    if (Deno.permissions.querySync({ name: "write", path: dirname(path) }).state === "granted") {
+      Deno.mkdirSync(dirname(path), { recursive: true });
+    }
     // The lock keeps a second run that was given the same output from writing into this one's file.
     this.#file = Deno.openSync(namesOf(path)[1], { write: true, create: true });
     if (!this.#file.tryLockSync(true)) {

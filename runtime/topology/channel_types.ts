@@ -65,14 +65,23 @@ function afterActor(node: PlanNode, before: Carried): Carried {
 }
 
 function refuseClashingIds(nodes: PlanNode[]): void {
-  const names = new Map([...catalogue.ids].map(([name, id]) => [id, name]));
+  const ids = new Map(catalogue.ids), names = new Map([...ids].map(([name, id]) => [id, name]));
+  const layouts = new Map<number, { layout: string; node: PlanNode }>();
   for (const node of nodes) {
     const { needs = [], gives = [] } = node.actor?.manifest ?? {};
-    for (const { id, name } of [...needs, ...gives]) {
+    for (const { id, name, record } of [...needs, ...gives]) {
       if ((names.get(id) ?? name) !== name) {
         refuse(node, `${node.name} uses the id ${hexId(id)} for ${name}, but it belongs to ${names.get(id)}`);
       }
-      names.set(id, name);
+      if ((ids.get(name) ?? id) !== id) {
+        refuse(node, `${node.name} gives ${name} the id ${hexId(id)}, but it has ${hexId(ids.get(name)!)}`);
+      }
+      names.set(id, name), ids.set(name, id);
+      if (!record) continue;
+      // Frames do not carry their version, so one id can have only one layout.
+      const layout = JSON.stringify(record), other = layouts.get(id) ?? { layout, node };
+      if (other.layout !== layout) refuse(node, `${node.name} and ${other.node.name} give ${name} different fields`);
+      layouts.set(id, other);
     }
   }
 }

@@ -2,6 +2,7 @@
 import { dirname, resolve } from "node:path";
 import { crystalId, crystalName, InputError } from "../adf/mod.ts";
 import { isBlank, listOf, mapOf, refuse, refuseUnknownKeys, type Setting, suggest, textOf } from "../sdk/setting.ts";
+import type { PluginSources } from "./plan.ts";
 import { Variables, withEach } from "./variables.ts";
 import { parseSettings } from "./yaml_settings.ts";
 
@@ -21,6 +22,7 @@ export interface TopologyDocument {
   actors: Declaration[];
   /** The folder that the topology wants for its outputs, if any. */
   out?: string;
+  plugins: PluginSources;
 }
 
 interface Override {
@@ -93,7 +95,7 @@ export function readDocument(file: string, sets: string[], workingFolder: string
   const path = resolve(workingFolder, file);
   const root = parseSettings(readText(path), dirname(path), (line) => `${file}:${line}`),
     top = mapOf(root, "a topology");
-  refuseUnknownKeys(top, ["vars", "out", "actors", "$schema"], "key");
+  refuseUnknownKeys(top, ["vars", "out", "registry", "actors", "$schema"], "key");
   const actors = mapOf(top.get("actors") ?? { ...root, value: "" }, "actors");
   if (actors.size === 0) refuse(root, 'the topology has no "actors"');
   const vars = new Map(top.has("vars") ? mapOf(top.get("vars")!, "vars") : []), literal = new Set<string>();
@@ -106,7 +108,9 @@ export function readDocument(file: string, sets: string[], workingFolder: string
     if (rest.length === 0) vars.set(name, setting), literal.add(name);
   }
   const variables = new Variables(vars, literal), out = top.get("out");
+  const registry = top.has("registry") ? variables.substitute(top.get("registry")!) : undefined;
   return {
+    plugins: { file: path, registry: isBlank(registry) ? undefined : registry },
     actors: [...actors].map(([name, written]) => declare(name, written, variables, overrides)),
     out: isBlank(out) ? undefined : textOf(variables.substitute(out!), "out"),
   };

@@ -1,17 +1,37 @@
 // A topology once it has been checked. It is plain data, so it can be sent to a worker.
 import type { Policy } from "../adf/mod.ts";
+import type { Access } from "../sdk/access.ts";
 import type { Manifest } from "../sdk/manifest.ts";
+import type { Setting } from "../sdk/setting.ts";
 
+export interface PluginIdentity {
+  name: string;
+  version: string;
+  /** Of its package, as npm writes it: `sha512-...`. The cache holds the package under it. */
+  hash: string;
+}
+
+/** It has either a module or a plugin. */
 export interface ActorEntry {
-  /** The URL of the module whose default export is the actor. */
-  module: string;
+  /** The URL of the module whose default export is a built-in actor. */
+  module?: string;
+  plugin?: PluginIdentity;
   manifest: Manifest;
+}
+
+/** Where a topology's plugins come from. */
+export interface PluginSources {
+  /** The topology's full path. The lock file is beside it. */
+  file: string;
+  registry?: Setting;
 }
 
 /** The actors that `use` may name. */
 export interface Library {
   names: string[];
   entry(use: string): Promise<ActorEntry>;
+  /** For a `use` that is a path, or a package with a range of versions. */
+  plugin(use: Setting, sources: PluginSources): Promise<ActorEntry>;
   /** The message ids at the start of a producer's input, if it can look without running. */
   survey(node: PlanNode): Promise<number[] | undefined>;
 }
@@ -32,6 +52,10 @@ export interface PlanNode {
   policy: Policy;
   /** Its input channel drops batches rather than hold up the sender. */
   lossy: boolean;
+  /** It may fail without ending the run. So may all that it feeds. */
+  optional: boolean;
+  /** For a plugin: its limits in bytes and ns, and what the topology grants it. */
+  sandbox?: { memory: number; timeout: number; grant: Access };
   /** The crystal whose frames it takes from a split. */
   crystal?: number;
 }

@@ -1,6 +1,7 @@
 // A topology file in, a checked plan out. No actor's code runs here.
 import { resolve } from "node:path";
 import type { Policy } from "../adf/mod.ts";
+import type { Access } from "../sdk/access.ts";
 import { vocabularyOf } from "../sdk/manifest.ts";
 import { choice, flag, type OptionSpec, specsOf } from "../sdk/options.ts";
 import { readOptions } from "../sdk/read_options.ts";
@@ -9,7 +10,8 @@ import { checkChannelTypes } from "./channel_types.ts";
 import { readDocument } from "./document.ts";
 import { freeName, Paths } from "./paths.ts";
 import { inputNames, type Library, type Plan, type PlanNode } from "./plan.ts";
-import { checkRoles, wire, type Wiring } from "./wiring.ts";
+import { sandboxOptions } from "./sandboxing.ts";
+import { checkOptional, checkRoles, wire, type Wiring } from "./wiring.ts";
 
 export const WIRING_KEYS = ["use", "each", "from"];
 
@@ -19,6 +21,7 @@ export const CHANNEL_OPTIONS: Record<string, OptionSpec> = specsOf({
   lossy: flag("Drop and count batches when this actor falls behind, rather than slow the run. For monitors.").default(
     false,
   ),
+  optional: flag("Let the run go on, with a warning, if this actor fails. For monitors.").default(false),
 });
 
 export interface PlanRequest {
@@ -31,14 +34,14 @@ export interface PlanRequest {
 }
 
 function optionsOf({ actor }: PlanNode): Record<string, OptionSpec> {
-  const { role, options } = actor!.manifest;
-  return role === "producer" ? options : { ...options, ...CHANNEL_OPTIONS };
+  const { role, options, capabilities } = actor!.manifest;
+  return { ...options, ...role !== "producer" && CHANNEL_OPTIONS, ...actor!.plugin && sandboxOptions(capabilities) };
 }
 
 async function readWiring(request: PlanRequest, library: Library): Promise<Wiring & { out: string }> {
   const { file, sets = [], workingFolder = Deno.cwd() } = request;
   const document = readDocument(file, sets, workingFolder);
-  const { nodes, keys } = await wire(document.actors, library);
+  const { nodes, keys } = await wire(document, library);
   for (const [node, given] of keys) {
     refuseUnknownKeys(
       given,
@@ -70,14 +73,16 @@ export async function makePlan(request: PlanRequest, library: Library): Promise<
   for (const [node, given] of keys) {
     const value = new Map([...given].filter(([key]) => !WIRING_KEYS.includes(key)));
     const around = { ...vocabulary, inputs: inputNames(nodes, node), inputPath, inputFiles, outputFile };
-    const { unmatched = "copy", lossy = false, ...options } = readOptions(
+    const { unmatched = "copy", lossy = false, optional = false, grant, sandbox, ...options } = readOptions(
       optionsOf(node),
       { value, where: node.where, folder: given.get("use")!.folder },
       node.group,
       around,
     );
-    Object.assign(node, { options, policy: unmatched as Policy, lossy });
+    Object.assign(node, { options, policy: unmatched as Policy, lossy, optional });
+    if (sandbox) node.sandbox = { ...sandbox as { memory: number; timeout: number }, grant: grant as Access };
   }
+  checkOptional(nodes);
   paths.refuseOutputsThatAreInputs();
   await checkChannelTypes(nodes, library.survey);
   return { file: request.file, out, nodes, outputs: paths.outputs };

@@ -4,12 +4,14 @@ import { axisSpecs } from "../sdk/read_options.ts";
 import type { OptionSpec } from "../sdk/options.ts";
 import { NUMBER_PATTERN, unitsOf } from "../sdk/units.ts";
 import { CHANNEL_OPTIONS } from "./planner.ts";
+import { PLUGIN_MARK } from "./wiring.ts";
 
 type Schema = Record<string, unknown>;
 
 /** Any value may be a var, or be left blank for --set. */
 const DEFERRED: Schema[] = [{ type: "string", pattern: "\\$" }, { type: "null" }];
 const SCALAR: Schema = { type: ["string", "number"] };
+const PLUGIN: Schema = { type: "string", pattern: PLUGIN_MARK.source };
 const oneOrMany = (item: Schema): Schema[] => [item, { type: "array", items: item }];
 
 function forms(spec: OptionSpec): Schema[] {
@@ -88,12 +90,16 @@ export function topologySchema(manifests: Map<string, Manifest>): Schema {
         type: "string",
         description: "The folder for outputs when --out is not given. It is numbered if it exists.",
       },
+      registry: {
+        type: ["string", "null"],
+        description: "Where plugins come from: the URL of an npm registry, or a folder.",
+      },
       actors: {
         type: "object",
         additionalProperties: {
           type: "object",
           required: ["use"],
-          properties: { use: { anyOf: [{ enum: [...manifests.keys()] }, ...DEFERRED] } },
+          properties: { use: { anyOf: [{ enum: [...manifests.keys()] }, PLUGIN, ...DEFERRED] } },
           allOf: [...manifests].map(([name, manifest]) => actorSchema(name, manifest)),
         },
       },

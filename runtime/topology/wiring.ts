@@ -1,8 +1,8 @@
 // From declarations to nodes: one for each value of `each`, joined as `from` says, in an order without cycles.
 import { crystalId } from "../adf/mod.ts";
 import { isBlank, listOf, refuse, type Setting, suggest, textOf } from "../sdk/setting.ts";
-import type { Declaration } from "./document.ts";
-import { type ActorEntry, consumersOf, type Library, type PlanNode } from "./plan.ts";
+import type { Declaration, TopologyDocument } from "./document.ts";
+import { type ActorEntry, consumersOf, type Library, type PlanNode, type PluginSources } from "./plan.ts";
 
 const MOST_NODES = 10_000;
 
@@ -18,6 +18,9 @@ export interface Wiring {
   keys: Map<PlanNode, Map<string, Setting>>;
 }
 
+/** The name of a built-in actor has none of these. */
+export const PLUGIN_MARK = /[.\/@]/;
+
 const sourcesOf = (keys: Map<string, Setting>): Setting[] => keys.has("from") ? listOf(keys.get("from")!) : [];
 
 class Wirer implements Wiring {
@@ -26,8 +29,9 @@ class Wirer implements Wiring {
   #groups = new Map<string, Group>();
   #splits = new Map<string, number>();
   #declarations: Map<string, Declaration>;
+  #plugins = new Map<string, ActorEntry>();
 
-  constructor(declarations: Declaration[], readonly library: Library) {
+  constructor(declarations: Declaration[], readonly library: Library, readonly pluginSources: PluginSources) {
     this.#declarations = new Map(declarations.map((declaration) => [declaration.name, declaration]));
   }
 
@@ -44,7 +48,7 @@ class Wirer implements Wiring {
       const keys = declaration.keys(each), [use, actor] = await this.#actorOf(declaration, keys);
       const node: PlanNode = {
         ...{ name: each === undefined ? name : `${name}/${each}`, group: name, use, where, actor },
-        ...{ options: {}, inputs: [], policy: "copy", lossy: false },
+        ...{ options: {}, inputs: [], policy: "copy", lossy: false, optional: false },
       };
       for (const source of sourcesOf(keys)) await this.#connect(node, declaration, each, source, [...path, name]);
       if (this.nodes.length === MOST_NODES) {
@@ -61,8 +65,15 @@ class Wirer implements Wiring {
     const setting = keys.get("use"), { names } = this.library;
     if (isBlank(setting)) refuse(declaration, `${declaration.name} needs "use", with one of ${names.join(", ")}`);
     const use = textOf(setting!, "use");
+    if (PLUGIN_MARK.test(use)) return [use, await this.#plugin(setting!)];
     if (!names.includes(use)) refuse(setting!, `unknown actor "${use}". ${suggest(use, names)}`);
     return [use, await this.library.entry(use)];
+  }
+
+  async #plugin(use: Setting): Promise<ActorEntry> {
+    const key = `${use.folder} ${use.value}`;
+    if (!this.#plugins.has(key)) this.#plugins.set(key, await this.library.plugin(use, this.pluginSources));
+    return this.#plugins.get(key)!;
   }
 
   async #connect(
@@ -115,6 +126,7 @@ class Wirer implements Wiring {
         inputs: [input],
         policy: "copy",
         lossy: false,
+        optional: false,
       };
       this.#splits.set(name, this.nodes.push(split) - 1);
     }
@@ -122,10 +134,20 @@ class Wirer implements Wiring {
   }
 }
 
-export async function wire(declarations: Declaration[], library: Library): Promise<Wiring> {
-  const wirer = new Wirer(declarations, library);
-  for (const declaration of declarations) await wirer.add(declaration);
+export async function wire({ actors, plugins }: TopologyDocument, library: Library): Promise<Wiring> {
+  const wirer = new Wirer(actors, library, plugins);
+  for (const declaration of actors) await wirer.add(declaration);
   return wirer;
+}
+
+/** Refuses an actor that the run needs whole and that an optional one feeds. A split is as optional as its input. */
+export function checkOptional(nodes: PlanNode[]): void {
+  for (const node of nodes) {
+    const source = node.inputs.map((input) => nodes[input]).find(({ optional }) => optional);
+    if (!source || node.optional) continue;
+    if (!node.actor) node.optional = true;
+    else refuse(node, `${node.name} takes from ${source.name}, which is optional, so it must be optional too`);
+  }
 }
 
 /** Refuses an actor that lacks an input or output that its role needs, or has one that it cannot use. */

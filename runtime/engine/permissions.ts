@@ -1,0 +1,45 @@
+// The permissions of a worker thread: what the program itself needs, and what its built-in actors declare.
+import { dirname } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { SandboxLink } from "../plugins/sandbox/process.ts";
+import { type Access, CAPABILITIES, joinAccess, pathsIn } from "../sdk/access.ts";
+import { CACHE_VARIABLES, cacheFolder } from "../storage/cache.ts";
+import { namesOf } from "../storage/output_file.ts";
+import type { PlanNode } from "../topology/plan.ts";
+
+/** Kernels are compiled from the sources in it. */
+const PROGRAM = fileURLToPath(new URL("../../", import.meta.url));
+/** The folder in which Deno keeps npm packages. Actors read style sheets and WebAssembly from theirs. */
+const LIBRARIES = fileURLToPath(import.meta.resolve("yaml")).replace(/(.*)\/yaml\/.*/, "$1");
+const COMPILER_VARIABLES = ["CI"];
+/** Deno opens these, /dev/stdin for one, only for a thread that has every permission. */
+const SPECIAL_PATH = /^\/(dev(?!\/shm)|proc|sys)(\/|$)/;
+
+function filesOf({ actor, options }: PlanNode): Access {
+  const { inputPath, inputFiles, outputFile } = pathsIn(actor!.manifest.options, options);
+  const outputs = outputFile.flatMap(namesOf);
+  if (actor!.plugin) return { read: outputs, write: outputs };
+  // A reader follows a numbered chain of files through their folder.
+  return { read: [...inputPath, ...inputFiles.map(dirname), ...outputs], write: outputs };
+}
+
+export function permissionsOf(nodes: PlanNode[], sandboxes: SandboxLink[]): Deno.PermissionOptions {
+  const access = joinAccess([
+    {
+      read: [PROGRAM, LIBRARIES, cacheFolder()],
+      write: [cacheFolder()],
+      env: [...CACHE_VARIABLES, ...COMPILER_VARIABLES],
+    },
+    ...nodes.map(filesOf),
+    ...sandboxes.map(({ socket }) => ({ read: [socket], write: [socket], net: [`unix:${socket}`] })),
+  ]);
+  if (access.read.some((path) => SPECIAL_PATH.test(path))) return "inherit";
+  const declared = nodes.flatMap(({ actor }) => actor!.plugin ? [] : Object.keys(actor!.manifest.capabilities));
+  return {
+    ...Object.fromEntries(
+      CAPABILITIES.map((name) => [name, declared.includes(name) || (access[name].length > 0 && access[name])]),
+    ),
+    sys: ["homedir", "cpus"],
+    import: false,
+  };
+}

@@ -1,0 +1,142 @@
+// One thread's connection to a sandbox. It ends the process if that falls silent or breaks the protocol.
+import * as v from "valibot";
+import { type Batch, type BatchPool, InputError } from "../../adf/mod.ts";
+import { Fault } from "../../sdk/driver.ts";
+import type { TypeName } from "../../sdk/manifest.ts";
+import type { PlanNode } from "../../topology/plan.ts";
+import { type PluginCode, storedPackage } from "../package.ts";
+import { printable } from "./printable.ts";
+import type { SandboxLink } from "./process.ts";
+import { describeIssue, type FaultReport, Reply } from "./reply.ts";
+import { type Cargo, type Request, Violation, Wire } from "./wire.ts";
+
+export type Answer = Omit<Reply, "files"> & Cargo;
+
+export interface Terms {
+  /** For messages. */
+  title: string;
+  memoryBytes: number;
+  timeoutMs: number;
+  /** What the user can do about a timeout. */
+  remedy?: string;
+}
+
+/** Silence is counted in ticks, so that time in which this thread was busy or suspended is not held against a plugin. */
+const TICK_MS = 100;
+
+/** A bug's message gains the place in the plugin's sources. */
+export function faultOf({ message, stack, origin, timestamp }: FaultReport): Fault {
+  const place = stack && /([\w@./-]+\.[cm]?[jt]s:\d+):\d+/.exec(stack.split("\n").filter(isOwnFrame).join())?.[1];
+  const cause = stack
+    ? Object.assign(new Error(place ? `${message} (${place})` : message), { stack })
+    : new InputError(message);
+  return Object.assign(new Fault(cause), { origin, timestamp });
+}
+
+const isOwnFrame = (line: string): boolean => /^\s+at /.test(line) && !/file:|ext:|node:/.test(line);
+
+export class SandboxClient {
+  /** Set once the process is being ended. */
+  ended?: Promise<InputError>;
+  #wire: Wire;
+  #waiting = new Map<number, PromiseWithResolvers<Answer>>();
+  #requests = 0;
+  #unfinished = 0;
+  #silentTicks = 0;
+  #timer = setInterval(() => this.#tick(), TICK_MS);
+  #loading?: Promise<unknown>;
+
+  static async connect(link: SandboxLink, terms: Terms, pool: BatchPool): Promise<SandboxClient> {
+    return new SandboxClient(await Deno.connect({ transport: "unix", path: link.socket }), link.port, terms, pool);
+  }
+
+  static forRun(link: SandboxLink, { actor, sandbox }: PlanNode, pool: BatchPool): Promise<SandboxClient> {
+    const { name, version } = actor!.plugin!, remedy = "If it needs longer, raise sandbox.timeout";
+    const terms = {
+      title: `${name}@${version}`,
+      memoryBytes: sandbox!.memory,
+      timeoutMs: sandbox!.timeout / 1e6,
+      remedy,
+    };
+    return SandboxClient.connect(link, terms, pool);
+  }
+
+  private constructor(
+    private readonly connection: Deno.Conn,
+    private readonly port: MessagePort,
+    readonly terms: Terms,
+    readonly pool: BatchPool,
+  ) {
+    this.#wire = new Wire(connection);
+    this.#listen();
+  }
+
+  /** Runs the plugin's module, and returns the manifest that it claims. */
+  async load({ code, kernels }: PluginCode, records: TypeName[] = []): Promise<unknown> {
+    const request: Request = { call: "load", kernels: [...kernels.keys()], records, batchBytes: this.pool.batchBytes };
+    const { fault, manifest } = await this.ask(request, [], [code, ...kernels.values()]);
+    if (fault) throw faultOf(fault).cause;
+    return manifest;
+  }
+
+  /** Loads the package with this hash, unless that has been done. */
+  loadOnce(hash: string, records: TypeName[]): Promise<unknown> {
+    return this.#loading ??= storedPackage(hash).then((plugin) => this.load(plugin!, records));
+  }
+
+  /** Rejects with an `InputError` if the process has ended, or does before it answers. */
+  async ask(request: Request, batches?: Batch[], files?: Uint8Array[]): Promise<Answer> {
+    if (this.ended) throw await this.ended;
+    const id = this.#requests++, answer = Promise.withResolvers<Answer>();
+    this.#waiting.set(id, answer);
+    const sent = this.#wire.send({ id, ...request }, batches, files).catch(async () =>
+      Promise.reject(await this.end())
+    );
+    // An answer alone does not show that the batches have been read, and may be reused.
+    this.#unfinished++;
+    const [result] = await Promise.all([answer.promise, sent]).finally(() => this.#unfinished--);
+    this.#silentTicks = 0;
+    return result;
+  }
+
+  /** Ends the process, and returns the error for all that were using it. Without `offence` it ended by itself. */
+  end(offence?: string): Promise<InputError> {
+    return this.ended ??= new Promise<string>((resolve) => {
+      clearInterval(this.#timer);
+      this.port.onmessage = ({ data }) => resolve(data);
+      this.port.postMessage("end");
+    }).then((verdict) => {
+      const error = new InputError(`the plugin ${this.terms.title} ${offence ?? verdict}`);
+      for (const { reject } of this.#waiting.values()) reject(error);
+      return error;
+    });
+  }
+
+  #tick(): void {
+    const { timeoutMs, remedy } = this.terms;
+    this.#silentTicks = this.#unfinished > 0 ? this.#silentTicks + 1 : 0;
+    if (this.#silentTicks * TICK_MS <= timeoutMs) return;
+    this.end(`gave no answer for ${timeoutMs / 1000} s, and was stopped${remedy ? `. ${remedy}` : ""}`);
+  }
+
+  async #listen(): Promise<void> {
+    try {
+      for (;;) await this.#hear();
+    } catch (error) {
+      const broken = error instanceof Violation || error instanceof SyntaxError;
+      this.end(broken ? `was stopped: ${printable(error.message)}` : undefined);
+    }
+    clearInterval(this.#timer);
+    this.connection.close();
+  }
+
+  async #hear(): Promise<void> {
+    const { success, output: reply, issues } = v.safeParse(Reply, await this.#wire.readHead(), { abortEarly: true });
+    if (!success) throw new Violation(`its answer is malformed: ${describeIssue(issues)}`);
+    const waiting = this.#waiting.get(reply.id);
+    if (!waiting) throw new Violation("it answered what it was not asked");
+    const cargo = await this.#wire.readCargo(reply, this.pool, this.terms.memoryBytes);
+    this.#waiting.delete(reply.id);
+    waiting.resolve({ ...reply, ...cargo });
+  }
+}

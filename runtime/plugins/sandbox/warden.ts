@@ -1,0 +1,30 @@
+// The main thread of a sandbox. The plugin runs in a worker, so this one stays free to watch it.
+const MEMORY_CHECK_MS = 10;
+
+export const socketIn = (folder: string): string => `${folder}/socket`;
+/** The file in which the warden says why it ended the process. */
+export const verdictIn = (folder: string): string => `${folder}/verdict`;
+
+export async function watch(program: string, folder: string, memoryBytes: number): Promise<void> {
+  const end = (verdict: string): never => {
+    try {
+      Deno.writeTextFileSync(verdictIn(folder), verdict);
+    } finally {
+      Deno.exit(1);
+    }
+  };
+  const guest = new Worker(program, { type: "module", name: folder });
+  guest.onerror = ({ message }) => end(`crashed: ${message}`);
+  guest.onmessage = () => {
+    guest.onmessage = ({ data }) => end(`crashed: ${data}`);
+    console.log("listening");
+  };
+  setInterval(() => {
+    if (Deno.memoryUsage().rss <= memoryBytes) return;
+    end(`used more than ${memoryBytes / 1e6} MB. If it needs that, raise sandbox.memory`);
+  }, MEMORY_CHECK_MS);
+
+  // The pipe closes when the run's process ends, however it does. Nobody else would clear up then.
+  await Deno.stdin.read(new Uint8Array(1));
+  await Deno.remove(folder, { recursive: true }).finally(() => Deno.exit(1));
+}
