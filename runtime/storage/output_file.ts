@@ -33,34 +33,61 @@ export class OutputFile {
     this.#file.truncateSync();
   }
 
+  get length(): number {
+    return this.#length;
+  }
+
   /** All or nothing: if the disk fills up, the file ends where the last write did. */
   write(bytes: Uint8Array): void {
     try {
       for (let done = 0; done < bytes.length;) done += this.#file.writeSync(bytes.subarray(done));
     } catch (error) {
-      this.#file.truncateSync(this.#length);
+      this.#cutBack();
       throw new InputError(`${this.path} cannot be written past byte ${this.#length}: ${(error as Error).message}`);
     }
     this.#checksum.add(bytes);
     this.#length += bytes.length;
     this.#unsynced += bytes.length;
-    if (this.#unsynced < SYNC_EVERY_BYTES || this.#syncing) return;
+    if (this.#unsynced >= SYNC_EVERY_BYTES) this.syncSoon();
+  }
+
+  /** Returns a function that takes back all that is written from now on. */
+  checkpoint(): () => void {
+    const length = this.#length, restoreChecksum = this.#checksum.checkpoint();
+    return () => (this.#length = length, restoreChecksum(), this.#cutBack());
+  }
+
+  /** Syncs in the background. It throws if an earlier sync has failed. */
+  syncSoon(): void {
+    if (this.#syncError) throw this.#syncError;
+    if (this.#unsynced === 0 || this.#syncing) return;
     this.#unsynced = 0;
     this.#syncing = this.#syncInBackground();
   }
 
-  /** Returns the name that the file now has. */
-  async close(complete: boolean): Promise<string> {
+  /** For a file that has not been synced, and is not wanted after all. */
+  discard(): void {
+    Deno.removeSync(namesOf(this.path)[1]);
+    this.#file.close();
+  }
+
+  /** Returns the name that the file now has. One that is not complete ends in `suffix`. */
+  async close(complete: boolean, suffix = "incomplete"): Promise<string> {
     const [whole, inProgress, incomplete] = namesOf(this.path);
     using file = this.#file;
     await this.#syncing;
     await file.sync().catch((error) => this.#syncError ??= error);
-    const name = complete && !this.#syncError ? whole : incomplete;
+    const name = complete && !this.#syncError ? whole : `${whole}.${complete ? "incomplete" : suffix}`;
     await Deno.rename(inProgress, name);
     this.#checksum.close(name);
     if (this.#syncError) throw this.#syncError;
     if (name === whole && existsSync(incomplete)) await Deno.remove(incomplete);
     return name;
+  }
+
+  #cutBack(): void {
+    this.#file.truncateSync(this.#length);
+    this.#file.seekSync(this.#length, Deno.SeekMode.Start);
   }
 
   async #syncInBackground(): Promise<void> {
