@@ -1,4 +1,16 @@
-import { BatchPool, Catalogue, choice, defineActor, flag, idAt, InputError, inputFiles, nextNested } from "agaflow";
+import {
+  BatchPool,
+  Catalogue,
+  choice,
+  defineActor,
+  flag,
+  idAt,
+  InputError,
+  inputFiles,
+  list,
+  nextNested,
+  text,
+} from "agaflow";
 import { AdfFile } from "../../runtime/storage/adf_file.ts";
 import { ChainedFiles, MergedFiles } from "../../runtime/storage/adf_files.ts";
 import { findChain } from "../../runtime/storage/find_files.ts";
@@ -17,19 +29,20 @@ async function idsAtStart(path: string): Promise<number[]> {
 }
 
 export default defineActor({
-  summary: "Reads ADF files: plain, gzip or zstd.",
+  summary: "Reads ADF files: plain, gzip or zstd. Reads recorded runs too, even while they are being written.",
   role: "producer",
   givesAnything: true,
   options: {
-    files: inputFiles("A file, a pattern such as Data/psa_*.adf, or a list of these."),
+    files: inputFiles("A file, a run's folder, a pattern such as Data/psa_*.adf, or a list of these."),
     chain: flag("Go on from psa_0000.adf to psa_0001.adf and so on, to the last in its folder.").default(false),
     order: choice("Read the files one after another, or merge them by timestamp.", ["files", "time"]).default("files"),
+    streams: list("Of a run, read only the streams of these recorders, such as record/00A.", text()).optional(),
     allow_empty: flag("Let the run go on if the files hold no frame at all.").default(false),
   },
 
   async survey(options): Promise<number[] | undefined> {
     const paths = pathsOf(options), ids = [];
-    // A pipe can be read only once.
+    // A pipe can be read only once, and a run may not hold a frame yet.
     if (paths.length > MOST_FILES_SURVEYED || !paths.every((path) => Deno.statSync(path).isFile)) return undefined;
     // Damage is left for the run to report, in its turn.
     for (const path of paths) ids.push(...await idsAtStart(path).catch(() => []));
@@ -38,7 +51,12 @@ export default defineActor({
 
   start({ options, catalogue, source, warn }) {
     const paths = pathsOf(options), Files = options.order === "time" && paths.length > 1 ? MergedFiles : ChainedFiles;
-    const files = new Files(paths, { catalogue, source: (path) => source(path, "byte") });
+    const files = new Files(paths, {
+      catalogue,
+      source: (path) => source(path, "byte"),
+      warn,
+      streams: options.streams,
+    });
     let empty = true;
 
     function checkForEmptyFiles(): void {
@@ -57,7 +75,7 @@ export default defineActor({
     return {
       async produce(out): Promise<boolean> {
         const batch = await files.next(out.pool);
-        if (batch) out.send(batch), empty = false;
+        if (batch) empty &&= batch.count === 0, out.send(batch);
         else checkForEmptyFiles();
         return batch !== undefined;
       },

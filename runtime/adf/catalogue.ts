@@ -9,6 +9,7 @@ import { KEY_BYTES, KEY_ID, KEY_LENGTH } from "./layout.ts";
 import { psa } from "./psa.ts";
 import { recoil } from "./recoil.ts";
 import { ccrystal, crystal } from "./traces.ts";
+import { MARK_TYPES } from "./transition.ts";
 import { truth } from "./truth.ts";
 
 const STANDARD_TYPES: FrameType[] = [crystal, ccrystal, psa, gammas, recoil, truth, eventData, eventPsa, anyEvent];
@@ -44,7 +45,7 @@ export class Catalogue {
   #lastEntry?: Entry;
 
   constructor(pluginTypes: Iterable<FrameType> = []) {
-    for (const type of [...pluginTypes, ...STANDARD_TYPES]) {
+    for (const type of [...pluginTypes, ...STANDARD_TYPES, ...MARK_TYPES]) {
       this.#entries.set(type.id, { type, view: new type.View() });
       this.#ids.set(type.name, type.id);
     }

@@ -16,6 +16,7 @@ export * from "./psa.ts";
 export * from "./recoil.ts";
 export * from "./record.ts";
 export * from "./traces.ts";
+export * from "./transition.ts";
 export * from "./trigger.ts";
 export * from "./truth.ts";
 export * from "./writer.ts";

@@ -1,9 +1,13 @@
 import type { Command } from "commander";
-import type { SelectionFlags } from "./adf_select.ts";
+import type { ReadingFlags, SelectionFlags } from "./adf_select.ts";
 import { collect, example, wholeNumber } from "./common.ts";
 
+const withStreams = (command: Command): Command =>
+  command.option("--stream <name>", "of a run, only this recorder's stream; may be repeated", collect);
+
 const withFiles = (command: Command): Command =>
-  command.argument("<file...>", "ADF files or patterns: plain, gzip or zstd");
+  withStreams(command.argument("<file...>", "ADF files (plain, gzip or zstd), folders of recorded runs, or patterns"))
+    .option("--no-wait", "of a run that is still being written, read only what is there now");
 
 const withSelection = (command: Command): Command =>
   withFiles(command)
@@ -11,15 +15,16 @@ const withSelection = (command: Command): Command =>
     .option("--crystal <name>", "only frames from this crystal, and events that hold one; may be repeated", collect)
     .option("--from <time>", "only from this timestamp on, in ticks or with a unit")
     .option("--to <time>", "only up to this timestamp, itself included")
+    .option("--plain", "leave out the frames that a recorder has added, such as transitions")
     .option("--limit <n>", "stop after this many frames", wholeNumber(Number.MAX_SAFE_INTEGER));
 
 export function declare(program: Command): void {
-  const adf = program.command("adf").description("inspect and convert ADF files");
+  const adf = program.command("adf").description("inspect and convert ADF files and recorded runs");
 
   withFiles(adf.command("summary").description("count the frames by type and crystal, and check them all"))
     .option("--json", "print JSON")
     .addHelpText("after", example("adf summary psa_0000.adf"))
-    .action(async (files: string[], flags: { json?: boolean }) =>
+    .action(async (files: string[], flags: ReadingFlags & { json?: boolean }) =>
       (await import("./adf_summary.ts")).summary(files, flags)
     );
 
@@ -32,4 +37,12 @@ export function declare(program: Command): void {
     .option("--force", "replace the file if it exists")
     .addHelpText("after", example("adf cat 'psa_*.adf.gz' --crystal 00A --from '10 s' -o part.adf"))
     .action(async (files: string[], flags: SelectionFlags) => (await import("./adf_cat.ts")).cat(files, flags));
+
+  withStreams(adf.command("event").description("jump to a timestamp, and print its frames as JSON Lines"))
+    .argument("<run>", "the folder of a recorded run; an ADF file has no index, and is searched")
+    .argument("<timestamp...>", "in ticks or with a unit, in any order")
+    .addHelpText("after", example("adf event run_0001 123456789"))
+    .action(async (run: string, times: string[], flags: ReadingFlags) =>
+      (await import("./adf_event.ts")).event(run, times, flags)
+    );
 }

@@ -1,16 +1,14 @@
 import { BatchPool, BatchWriter, InputError } from "../adf/mod.ts";
 import { OutputFile } from "../storage/output_file.ts";
 import { Paths, refuseOverwriting } from "../topology/paths.ts";
-import { readBatches, Selection, type SelectionFlags } from "./adf_select.ts";
+import { Selection, type SelectionFlags } from "./adf_select.ts";
 import { writeOut } from "./common.ts";
 
 async function copy(paths: string[], selection: Selection, write: (bytes: Uint8Array) => void): Promise<void> {
   const writer = new BatchWriter(new BatchPool());
-  for await (const batch of readBatches(paths)) {
-    const more = selection.pick(batch, ({ data, offset }) => writer.copy(data, offset));
+  await selection.read(paths, ({ data, offset }) => writer.copy(data, offset), () => {
     for (const chosen of writer.take()) write(chosen.frames), writer.pool.giveBack(chosen);
-    if (!more) break;
-  }
+  });
 }
 
 export async function cat(

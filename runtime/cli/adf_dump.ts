@@ -1,5 +1,5 @@
 import { Frame, hexId, isComposite, layout, lengthAt } from "../adf/mod.ts";
-import { catalogue, pathsOf, readBatches, Selection, type SelectionFlags } from "./adf_select.ts";
+import { catalogue, pathsOf, Selection, type SelectionFlags } from "./adf_select.ts";
 import { exactly, writeOut } from "./common.ts";
 
 function contentOf(frame: Frame): object {
@@ -35,11 +35,16 @@ function tidy(_key: string, value: unknown): unknown {
 }
 
 export async function dump(patterns: string[], flags: SelectionFlags): Promise<void> {
-  const selection = new Selection(flags);
-  for await (const batch of readBatches(pathsOf(patterns))) {
-    let lines = "";
-    const more = selection.pick(batch, (frame) => lines += `${JSON.stringify(describe(frame), tidy)}\n`);
-    writeOut(lines);
-    if (!more) break;
-  }
+  await printFrames(pathsOf(patterns), flags);
+}
+
+/** Returns how many frames it printed. */
+export async function printFrames(paths: string[], flags: SelectionFlags): Promise<number> {
+  let lines = "", count = 0;
+  await new Selection(flags).read(
+    paths,
+    (frame) => (lines += `${JSON.stringify(describe(frame), tidy)}\n`, count++),
+    () => (writeOut(lines), lines = ""),
+  );
+  return count;
 }

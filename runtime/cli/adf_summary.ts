@@ -1,6 +1,8 @@
 import { type Batch, crystalName, crystalOf, Frame, hexId, isTimed, layout, nextNested } from "../adf/mod.ts";
-import { catalogue, pathsOf, readBatches } from "./adf_select.ts";
+import { RunFolder, type RunStatus } from "../storage/run/folder.ts";
+import { catalogue, pathsOf, readBatches, type ReadingFlags } from "./adf_select.ts";
 import { exactly, formatCount, formatTable, print, printJson } from "./common.ts";
+import { formatStatus } from "./runs_status.ts";
 
 class Summary {
   frames = 0;
@@ -42,13 +44,16 @@ class Summary {
   }
 }
 
-function show({ frames, bytes, types, crystals, outOfOrder, earliest, latest }: Summary, json = false): void {
+function show(summary: Summary, runs: RunStatus[], json = false): void {
+  const { frames, bytes, types, crystals, outOfOrder, earliest, latest } = summary;
   const byType = [...types].map(([id, counts]) => ({ type: catalogue.nameOf(id), id: hexId(id), ...counts }));
   const byCrystal = [...crystals].sort(([a], [b]) => a - b).map(([id, count]) => [crystalName(id), count] as const);
   if (json) {
     const span = earliest === undefined ? {} : { earliest: exactly(earliest), latest: exactly(latest!) };
-    return printJson({ frames, bytes, ...span, outOfOrder, types: byType, crystals: Object.fromEntries(byCrystal) });
+    const counts = { frames, bytes, ...span, outOfOrder, types: byType, crystals: Object.fromEntries(byCrystal) };
+    return printJson(runs.length > 0 ? { ...counts, runs } : counts);
   }
+  for (const run of runs) print(formatStatus(run));
   print(`${formatCount(frames)} frames, ${formatCount(bytes)} bytes`);
   if (frames === 0) return;
   print(formatTable([["type", "id", "frames", "inside events", "bytes"], ...byType.map((row) => Object.values(row))]));
@@ -65,11 +70,12 @@ function show({ frames, bytes, types, crystals, outOfOrder, earliest, latest }: 
   }
 }
 
-export async function summary(patterns: string[], { json }: { json?: boolean }): Promise<void> {
+export async function summary(patterns: string[], flags: ReadingFlags & { json?: boolean }): Promise<void> {
   const paths = pathsOf(patterns), summary = new Summary();
   try {
-    for await (const batch of readBatches(paths)) summary.add(batch);
+    for await (const batch of readBatches(paths, flags)) summary.add(batch);
   } finally {
-    show(summary, json);
+    const runs = await Promise.all(paths.filter((path) => Deno.statSync(path).isDirectory).map(RunFolder.open));
+    show(summary, runs.map((run) => run.status()), flags.json);
   }
 }

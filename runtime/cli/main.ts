@@ -6,13 +6,18 @@ import * as actors from "./actors.ts";
 import * as adf from "./adf.ts";
 import * as basis from "./basis.ts";
 import { EXIT } from "./common.ts";
+import * as conditions from "./conditions.ts";
 import * as graph from "./graph.ts";
+import * as plugin from "./plugin.ts";
 import * as run from "./run.ts";
+import * as runs from "./runs.ts";
 import * as schema from "./schema.ts";
 import * as validate from "./validate.ts";
 
 const program = new Command("agaflow").description(project.description).version(project.version).exitOverride();
-for (const command of [run, validate, graph, actors, schema, adf, basis]) command.declare(program);
+for (const command of [run, validate, graph, actors, schema, adf, runs, conditions, basis, plugin]) {
+  command.declare(program);
+}
 
 try {
   await program.parseAsync(Deno.args, { from: "user" });

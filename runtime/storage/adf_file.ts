@@ -24,6 +24,11 @@ export class AdfFile implements Disposable {
     return new AdfFile(await InputStream.open(path), catalogue, source);
   }
 
+  /** Bytes read from the disk so far, for a progress bar. */
+  get storedPosition(): number {
+    return this.stream.storedPosition;
+  }
+
   /** Undefined at the end. Damage is reported, with file and offset, after the last good frame has been given. */
   async next(pool: BatchPool): Promise<Batch | undefined> {
     while (!this.#fault) {

@@ -1,43 +1,54 @@
-// Several ADF files as one stream of batches: one after another, or merged by time.
-import { type Batch, BatchPool, BatchWriter, type Catalogue, InputError, TimeHeap } from "../adf/mod.ts";
+// Several ADF files or recorded runs as one stream of batches: one after another, or merged by time.
+import { statSync } from "node:fs";
+import { type Batch, BatchPool, BatchWriter, InputError, TimeHeap } from "../adf/mod.ts";
 import { AdfFile } from "./adf_file.ts";
+import { listRunFiles } from "./run/names.ts";
+import type { Reading, RunReader } from "./run/reader.ts";
 
-export interface Reading {
-  catalogue: Catalogue;
-  /** The number that stands for a file in its frames' origin. */
-  source?(path: string): number;
+type Source = AdfFile | RunReader;
+
+function storedBytes(path: string): number {
+  // A live run's chunk may have been renamed meanwhile.
+  const found = statSync(path, { throwIfNoEntry: false });
+  if (!found?.isDirectory()) return found?.size ?? 0;
+  return listRunFiles(path).reduce((sum, { path, chunk }) => sum + (chunk === undefined ? 0 : storedBytes(path)), 0);
 }
 
 export abstract class AdfFiles implements Disposable {
-  #open = new Set<AdfFile>();
+  #open = new Set<Source>();
   #closedBytes = 0;
-  #totalBytes: number;
+  #totalBytes?: number;
 
-  constructor(protected readonly paths: string[], private readonly reading: Reading) {
-    this.#totalBytes = paths.reduce((sum, path) => sum + Deno.statSync(path).size, 0);
-  }
+  constructor(protected readonly paths: string[], private readonly reading: Reading) {}
 
-  /** Undefined at the end. Damage is reported after the last good frame has been given. */
+  /**
+   * Undefined at the end; a run that is still being written may give an empty batch. Damage is reported after the last
+   * good frame has been given.
+   */
   abstract next(pool: BatchPool): Promise<Batch | undefined>;
 
-  /** How much has been read; NaN from a pipe. */
+  /** How much has been read; NaN from a pipe, or from a run that has grown. */
   get fraction(): number {
-    const read = [...this.#open].reduce((sum, { stream }) => sum + stream.storedPosition, this.#closedBytes);
-    return this.#totalBytes > 0 ? read / this.#totalBytes : NaN;
+    const total = this.#totalBytes ??= this.paths.reduce((sum, path) => sum + storedBytes(path), 0);
+    const read = [...this.#open].reduce((sum, { storedPosition }) => sum + storedPosition, this.#closedBytes);
+    return total > 0 && read <= total ? read / total : NaN;
   }
 
   [Symbol.dispose](): void {
     for (const file of this.#open) this.close(file);
   }
 
-  protected async open(path: string): Promise<AdfFile> {
-    const file = await AdfFile.open(path, this.reading.catalogue, this.reading.source?.(path));
+  protected async open(path: string): Promise<Source> {
+    const { reading } = this;
+    const file = Deno.statSync(path).isDirectory
+      ? await (await import("./run/reader.ts")).RunReader.open(path, reading)
+      : await AdfFile.open(path, reading.catalogue, reading.source?.(path));
     this.#open.add(file);
     return file;
   }
 
-  protected close(file: AdfFile, counts = true): void {
-    if (counts) this.#closedBytes += file.stream.storedPosition;
+  protected close(file: Source, counts = true): void {
+    if (counts) this.#closedBytes += file.storedPosition;
     this.#open.delete(file);
     file[Symbol.dispose]();
   }
@@ -45,7 +56,7 @@ export abstract class AdfFiles implements Disposable {
 
 export class ChainedFiles extends AdfFiles {
   #next = 0;
-  #file?: AdfFile;
+  #file?: Source;
 
   async next(pool: BatchPool): Promise<Batch | undefined> {
     while (this.#file || this.#next < this.paths.length) {
@@ -62,7 +73,7 @@ export class ChainedFiles extends AdfFiles {
 const LANE_BYTES = 1 << 17;
 
 interface Lane {
-  file?: AdfFile;
+  file?: Source;
   batch?: Batch;
   frame: number;
 }
@@ -89,10 +100,11 @@ export class MergedFiles extends AdfFiles {
   async #survey(): Promise<TimeHeap> {
     const heap = new TimeHeap();
     for (const [lane, path] of this.paths.entries()) {
-      if (!Deno.statSync(path).isFile) {
+      const { isFile, isDirectory } = Deno.statSync(path);
+      if (!isFile && !isDirectory) {
         throw new InputError(`${path} is not a plain file, so it cannot be merged by time`);
       }
-      const file = await this.open(path), first = await file.next(this.#lanePool);
+      const file = await this.open(path), first = await this.#nextOf(file);
       this.close(file, false);
       if (!first) continue;
       let frame = 0;
@@ -117,8 +129,16 @@ export class MergedFiles extends AdfFiles {
   async #refill(lane: Lane, path: string): Promise<void> {
     if (lane.batch) this.#lanePool.giveBack(lane.batch);
     lane.file ??= await this.open(path);
-    lane.batch = await lane.file.next(this.#lanePool);
+    lane.batch = await this.#nextOf(lane.file);
     lane.frame = 0;
     if (!lane.batch) this.close(lane.file);
+  }
+
+  async #nextOf(file: Source): Promise<Batch | undefined> {
+    for (;;) {
+      const batch = await file.next(this.#lanePool);
+      if (batch?.count !== 0) return batch;
+      this.#lanePool.giveBack(batch);
+    }
   }
 }

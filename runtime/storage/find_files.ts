@@ -2,6 +2,7 @@
 import { existsSync, globSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { InputError } from "../adf/error.ts";
+import { isRunFolder, runIn } from "./run/names.ts";
 
 const CHAIN_MEMBER = /^(.*\D|)(\d{4,})(\D*)$/;
 
@@ -17,17 +18,16 @@ export function findPath(path: string, folder: string): string {
   return full;
 }
 
-/** The files that a path or pattern names. A name that exists is never taken for a pattern. */
+/** The files and recorded runs that a path or pattern names. A name that exists is never taken for a pattern. */
 export function findFiles(pattern: string, folder: string): string[] {
   if (existsSync(resolve(folder, pattern)) || !/[*?[{]/.test(pattern)) {
     const path = findPath(pattern, folder);
-    if (Deno.statSync(path).isDirectory) {
-      throw new InputError(`${path} is a folder; name its files, as in ${join(pattern, "*.adf")}`);
-    }
-    return [path];
+    const found = Deno.statSync(path).isDirectory ? runIn(path) : path;
+    if (!found) throw new InputError(`${path} is a folder; name its files, as in ${join(pattern, "*.adf")}`);
+    return [found];
   }
   const files = globSync(pattern, { cwd: folder }).map((path) => resolve(folder, path))
-    .filter((path) => !Deno.statSync(path).isDirectory);
+    .filter((path) => !Deno.statSync(path).isDirectory || isRunFolder(path));
   if (files.length === 0) throw new InputError(`no file matches ${resolve(folder, pattern)}`);
   return files.sort(naturalOrder);
 }

@@ -4,6 +4,7 @@ import { dirname, resolve } from "node:path";
 import { InputError } from "../adf/mod.ts";
 import { findFiles, findPath } from "../storage/find_files.ts";
 import { namesOf } from "../storage/output_file.ts";
+import { isRunFile } from "../storage/run/names.ts";
 
 export class Paths {
   #inputs = new Set<string>();
@@ -28,6 +29,9 @@ export class Paths {
     const full = resolve(this.out, path);
     if (this.#outputs.has(full)) {
       throw new InputError(`${full} is written by two actors; with "each", put \${each} in its name`);
+    }
+    if (isRunFile(full) && existsSync(full)) {
+      throw new InputError(`${full} is part of a run, which is never overwritten`);
     }
     // Renaming the finished file over a folder would fail, and over a device such as /dev/null would destroy it.
     if (existsSync(full) && !Deno.statSync(full).isFile) throw new InputError(`${full} is not a plain file`);
