@@ -48,10 +48,8 @@ function selected(conditions: Conditions, { tag, revision, run, at, ...flags }: 
 function candidates(files: StoredFile[], { run, at }: LookUpFlags): StoredFile[] {
   const isSure = (file: StoredFile): boolean =>
     (run !== undefined || !dependsOnRun(file)) && (at !== undefined || !dependsOnTime(file));
-  const places = Map.groupBy(
-    files.toSorted((a, b) => a.crystal - b.crystal),
-    ({ tag, crystal }) => `${tag} ${crystal}`,
-  );
+  const ordered = files.toSorted((a, b) => a.crystal - b.crystal || a.name.localeCompare(b.name, "en"));
+  const places = Map.groupBy(ordered, ({ tag, crystal }) => `${tag} ${crystal}`);
   return [...places.values()].flatMap((own) => {
     const sure = unshadowed(own.filter(isSure));
     return own.filter(({ name, revision }) => revision >= (sure.get(name)?.revision ?? 0));

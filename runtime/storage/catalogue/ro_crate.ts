@@ -47,6 +47,10 @@ export interface Credits {
 type Entity = { "@id": string; "@type": string } & Record<string, unknown>;
 
 const link = ({ "@id": id }: Pick<Entity, "@id">): object => ({ "@id": id });
+/** JSON-LD is tidiest with one link on its own, and no key for none. */
+const links = (entities: Entity[]): object | undefined =>
+  entities.length > 1 ? entities.map(link) : entities.map(link)[0];
+const withOffset = (time?: string | null): string | undefined => time?.replace("Z", "+00:00");
 const localId = (...parts: string[]): string => `#${parts.map(encodeURIComponent).join("/")}`;
 
 function fileEntity({ role, path, bytes, checksum, sha256 }: CrateFile): Entity {
@@ -88,7 +92,7 @@ export function describeCrate(entry: RunEntry, files: CrateFile[], credits: Cred
   }));
   const program = {
     ...{ "@id": "#agaflow", "@type": "SoftwareApplication", name: "agaflow", softwareVersion: setup.agaflow },
-    ...{ softwareRequirements: `Deno ${setup.deno}`, hasPart: actors.map(link) },
+    ...{ softwareRequirements: `Deno ${setup.deno}`, hasPart: links(actors) },
   };
   const settings = [
     ...setup.nodes.filter(({ use }) => setup.versions[use])
@@ -99,19 +103,19 @@ export function describeCrate(entry: RunEntry, files: CrateFile[], credits: Cred
   const action = {
     ...{ "@id": localId("run", String(number)), "@type": "CreateAction", name: title },
     description: ["agaflow", ...setup.command].join(" "),
-    ...{ startTime: entry.started, endTime: entry.ended ?? undefined },
+    ...{ startTime: withOffset(entry.started), endTime: withOffset(entry.ended) },
     actionStatus: `http://schema.org/${state === "complete" ? "Completed" : "Failed"}ActionStatus`,
     error: state === "complete" ? undefined : outcome?.failures[0] ?? `The run was ${state}.`,
-    ...{ instrument: link(program), agent: people.map(link) },
-    ...{ object: [...used, ...settings].map(link), result: [...made, ...counts].map(link) },
+    ...{ instrument: link(program), agent: links(people) },
+    ...{ object: links([...used, ...settings]), result: links([...made, ...counts]) },
   };
   const profile = { "@id": PROFILE, "@type": "CreativeWork", name: "Process Run Crate", version: "0.5" };
   const root = {
     ...{ "@id": "./", "@type": "Dataset", conformsTo: link(profile), name: title },
     description: credits.description ??
-      `Gamma-ray spectroscopy data from agaflow, with the record of how they were made.`,
-    ...{ datePublished: new Date().toISOString(), license: link(license), author: people.map(link) },
-    ...{ hasPart: parts.map(link), mentions: link(action) },
+      "Gamma-ray data from agaflow, with the record of how they were made.",
+    ...{ datePublished: new Date().toISOString(), license: link(license), author: links(people) },
+    ...{ hasPart: links(parts), mentions: link(action) },
   };
   const descriptor = {
     "@id": METADATA_FILE,
