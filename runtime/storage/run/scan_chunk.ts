@@ -1,8 +1,18 @@
 // Walks a chunk without its index, and finds its way again after damage.
 import { crc32 } from "node:zlib";
-import { Catalogue, checkedLength, FrameError, idAt, layout, runBlock, runTransition } from "../../adf/mod.ts";
+import {
+  Catalogue,
+  checkedLength,
+  CHECKSUM_BYTES,
+  FrameError,
+  idAt,
+  layout,
+  MAX_FRAME_BYTES,
+  runBlock,
+  runTransition,
+} from "../../adf/mod.ts";
 import { type FileWindow, viewOf } from "./file_window.ts";
-import { BLOCK_BYTES, BLOCK_FRAMES, blockOf, readMark } from "./marks.ts";
+import { BLOCK_BYTES, BLOCK_FRAMES, BLOCK_MARK_BYTES, blockMark, blockOf, readMark } from "./marks.ts";
 
 /** `bytes` are valid until the next part is asked for. */
 export type ChunkPart =
@@ -40,6 +50,17 @@ function nextMark(file: FileWindow, after: number, size: number): number {
   return found - layout.KEY_ID;
 }
 
+/** The block behind a damaged mark, if either of the mark's two checksums vouches for it. */
+function blockBehind(file: FileWindow, offset: number, end: number): ChunkPart | undefined {
+  const size = end - offset - BLOCK_MARK_BYTES;
+  if (size < layout.KEY_BYTES || size > MAX_FRAME_BYTES) return undefined;
+  const both = file.read(offset, end - offset), bytes = both.subarray(BLOCK_MARK_BYTES), checksum = crc32(bytes);
+  const ownChecksum = (mark: Uint8Array): number => viewOf(mark).getUint32(BLOCK_MARK_BYTES - CHECKSUM_BYTES, true);
+  if (blockOf(both).checksum === checksum || ownChecksum(both) === ownChecksum(blockMark(offset, size, checksum))) {
+    return { kind: "block", offset: offset + BLOCK_MARK_BYTES, bytes, checksum, cut: false };
+  }
+}
+
 export function* scanChunk(file: FileWindow): Generator<ChunkPart> {
   const { size } = file;
   file.readAhead = 4 * BLOCK_BYTES;
@@ -47,7 +68,9 @@ export function* scanChunk(file: FileWindow): Generator<ChunkPart> {
     const mark = readMark(file, offset);
     if (typeof mark === "string") {
       end = nextMark(file, offset, size);
-      yield { kind: "damage", offset, end, cut: mark === "short" && end === size, tail: end === size };
+      const block = blockBehind(file, offset, end), tail = !block && end === size;
+      yield { kind: "damage", offset, end: block?.offset ?? end, cut: tail && mark === "short", tail };
+      if (block) yield block;
       continue;
     }
     const id = idAt(viewOf(mark), 0), start = end = offset + mark.length;
