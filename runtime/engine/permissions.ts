@@ -16,8 +16,8 @@ const COMPILER_VARIABLES = ["CI"];
 const SPECIAL_PATH = /^\/(dev(?!\/shm)|proc|sys)(\/|$)/;
 
 function filesOf({ actor, options }: PlanNode): Access {
-  const { inputPath, inputFiles, outputFile } = pathsIn(actor!.manifest.options, options);
-  const outputs = outputFile.flatMap(namesOf);
+  const { inputPath, inputFiles, outputFile, outputFolder } = pathsIn(actor!.manifest.options, options);
+  const outputs = [...outputFile.flatMap(namesOf), ...outputFolder];
   if (actor!.plugin) return { read: outputs, write: outputs };
   // A reader follows a numbered chain of files through their folder.
   return { read: [...inputPath, ...inputFiles.map(dirname), ...outputs], write: outputs };

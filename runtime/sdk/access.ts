@@ -13,7 +13,7 @@ export function joinAccess(all: Access[]): Required<Access> {
   return Object.fromEntries(CAPABILITIES.map((capability) => [capability, joined(capability)])) as Required<Access>;
 }
 
-export type PathKind = "inputPath" | "inputFiles" | "outputFile";
+export type PathKind = "inputPath" | "inputFiles" | "outputFile" | "outputFolder";
 type Replace = (path: string, kind: PathKind) => string;
 
 const mapValues = (values: unknown, map: (value: unknown, name: string) => unknown): Record<string, unknown> =>
@@ -27,6 +27,7 @@ function replaceIn(spec: OptionSpec, value: unknown, replace: Replace): unknown 
     case "inputFiles":
       return (value as string[]).map((path) => replace(path, "inputFiles"));
     case "outputFile":
+    case "outputFolder":
       return replace(value as string, spec.kind);
     case "list":
     case "byInput":
@@ -51,7 +52,7 @@ export function pathsIn(
   specs: Record<string, OptionSpec>,
   options: Record<string, unknown>,
 ): Record<PathKind, string[]> {
-  const paths: Record<PathKind, string[]> = { inputPath: [], inputFiles: [], outputFile: [] };
+  const paths: Record<PathKind, string[]> = { inputPath: [], inputFiles: [], outputFile: [], outputFolder: [] };
   replacePaths(specs, options, (path, kind) => (paths[kind].push(path), path));
   return paths;
 }

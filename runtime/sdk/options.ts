@@ -8,7 +8,7 @@ export type Written = string | number | boolean | Written[] | { [key: string]: W
 export type OptionKind =
   | { kind: "quantity"; dimension: Dimension }
   | { kind: "number" | "integer" | "flag" | "text" | "frameType" | "crystal" | "outputFile" | "inputFiles" }
-  | { kind: "axis" }
+  | { kind: "axis" | "outputFolder" }
   | { kind: "inputPath"; words: string[] }
   | { kind: "choice"; choices: string[] }
   | { kind: "list"; item: OptionSpec; length?: number }
@@ -83,6 +83,8 @@ export const frameType: Declare<number> = declare({ kind: "frameType" });
 export const crystalOption: Declare<number> = declare({ kind: "crystal" });
 /** The actor gets a full path, which no other output has and which is free unless the run is forced. */
 export const outputFile: Declare<string> = declare({ kind: "outputFile" });
+/** A folder that actors may share, and that need not exist. The actor gets its full path, and must overwrite nothing. */
+export const outputFolder: Declare<string> = declare({ kind: "outputFolder" });
 /** A path, a pattern with `*`, or a list of these; the actor gets full paths, in natural order. */
 export const inputFiles: Declare<string[]> = declare({ kind: "inputFiles" });
 

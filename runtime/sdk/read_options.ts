@@ -25,6 +25,7 @@ export interface Surroundings extends Vocabulary {
   inputPath(path: string, folder: string): string;
   inputFiles(pattern: string, folder: string): string[];
   outputFile(path: string): string;
+  outputFolder(path: string): string;
 }
 
 function fail(message: string): never {
@@ -78,7 +79,8 @@ function readScalar(spec: OptionSpec, text: string, folder: string, around: Surr
     case "inputFiles":
       return around.inputFiles(text, folder);
     case "outputFile":
-      return around.outputFile(text);
+    case "outputFolder":
+      return around[spec.kind](text);
     default:
       return text;
   }

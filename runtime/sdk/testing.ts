@@ -103,6 +103,7 @@ export async function runActor(actor: Actor<any, any>, trial: Trial = {}): Promi
     inputPath: (path) => path,
     inputFiles: (path) => [path],
     outputFile: (path) => path,
+    outputFolder: (path) => path,
   };
   const options = readOptions(manifestOf(actor).options, settingOf(trial.options ?? {}, "test", "."), "actor", around);
   const warn = (message: string): void => void warnings.push(message);

@@ -35,10 +35,16 @@ export class Paths {
     }
     // Renaming the finished file over a folder would fail, and over a device such as /dev/null would destroy it.
     if (existsSync(full) && !Deno.statSync(full).isFile) throw new InputError(`${full} is not a plain file`);
-    let parent = dirname(full);
-    while (!existsSync(parent)) parent = dirname(parent);
-    if (!Deno.statSync(parent).isDirectory) throw new InputError(`${parent} is not a folder`);
+    this.outputFolder(dirname(full));
     this.#outputs.add(full);
+    return full;
+  };
+
+  outputFolder = (path: string): string => {
+    const full = resolve(this.out, path);
+    let existing = full;
+    while (!existsSync(existing)) existing = dirname(existing);
+    if (!Deno.statSync(existing).isDirectory) throw new InputError(`${existing} is not a folder`);
     return full;
   };
 

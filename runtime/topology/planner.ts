@@ -69,10 +69,10 @@ export async function outline(
 export async function makePlan(request: PlanRequest, library: Library): Promise<Plan> {
   const { nodes, keys, out } = await readWiring(request, library), paths = new Paths(out);
   const vocabulary = vocabularyOf([...new Set(nodes.flatMap(({ actor }) => actor?.manifest ?? []))]);
-  const { inputPath, inputFiles, outputFile } = paths;
+  const { inputPath, inputFiles, outputFile, outputFolder } = paths;
   for (const [node, given] of keys) {
     const value = new Map([...given].filter(([key]) => !WIRING_KEYS.includes(key)));
-    const around = { ...vocabulary, inputs: inputNames(nodes, node), inputPath, inputFiles, outputFile };
+    const around = { ...vocabulary, inputs: inputNames(nodes, node), inputPath, inputFiles, outputFile, outputFolder };
     const { unmatched = "copy", lossy = false, optional = false, grant, sandbox, ...options } = readOptions(
       optionsOf(node),
       { value, where: node.where, folder: given.get("use")!.folder },
