@@ -30,15 +30,17 @@ export const withTopology = (command: Command): Command =>
   command.argument("<topology>", "a YAML file, or the name of a shipped one")
     .option("--set <name=value>", "set a var, or an option as actor.option; may be repeated", collect);
 
+export const withWorkers = (command: Command): Command =>
+  command.option(
+    "--workers <n>",
+    "worker threads; 0 runs in the main thread",
+    wholeNumber(MOST_WORKERS),
+    availableParallelism(),
+  );
+
 export const withRunFlags = (command: Command): Command =>
-  withTopology(command)
-    .option("--out <folder>", "where relative outputs and the run report go (default: the working folder)")
-    .option(
-      "--workers <n>",
-      "worker threads; 0 runs in the main thread",
-      wholeNumber(MOST_WORKERS),
-      availableParallelism(),
-    );
+  withWorkers(withTopology(command))
+    .option("--out <folder>", "where relative outputs and the run report go (default: the working folder)");
 
 export async function requestOf(topology: string, { set, out }: TopologyFlags): Promise<PlanRequest> {
   const { findTopology } = await import("./built_ins.ts");

@@ -1,7 +1,7 @@
 // A run's entry in the catalogue. A catalogue that cannot be written is worth a warning, and never the run.
 import { statSync } from "node:fs";
 import { hostname } from "node:os";
-import { resolve, sep } from "node:path";
+import { resolve } from "node:path";
 import { type CalibrationSettings, DEFAULT_TAG } from "../../kernels/calibration/options.ts";
 import project from "../../package.json" with { type: "json" };
 import { type Account, InputError } from "../adf/mod.ts";
@@ -9,9 +9,12 @@ import { pathsIn } from "../sdk/access.ts";
 import { cacheFolder, fileDigest } from "../storage/cache.ts";
 import { type OpenEntry, RunCatalogue } from "../storage/catalogue/catalogue.ts";
 import type { ActorVersion, PinnedConditions, RunSetup } from "../storage/catalogue/entry.ts";
+import { within } from "../storage/catalogue/locate.ts";
 import { Conditions } from "../storage/conditions/database.ts";
 import { type Fingerprint, readChecksum, withFingerprints } from "../storage/fingerprints.ts";
+import { listRunFiles } from "../storage/run/names.ts";
 import type { Plan, PlanNode } from "../topology/plan.ts";
+import { identityOf } from "./built_ins.ts";
 import type { RunReport } from "./run_report.ts";
 
 export interface RecordSettings {
@@ -34,11 +37,13 @@ const isPlainFile = (path: string): boolean => statSync(path, { throwIfNoEntry: 
 const pathsOf = ({ actor, options }: PlanNode): ReturnType<typeof pathsIn> =>
   pathsIn(actor?.manifest.options ?? {}, actor ? options : {});
 
-export function versionsOf(nodes: PlanNode[]): Record<string, ActorVersion> {
-  return Object.fromEntries(
-    nodes.flatMap(({ use, actor }) => actor ? [[use, { version: project.version, hash: "" }]] : []),
+export const versionsOf = (nodes: PlanNode[]): Record<string, ActorVersion> =>
+  Object.fromEntries(
+    nodes.filter(({ actor }) => actor).map(({ use, actor }) => {
+      const { version, hash } = identityOf(actor);
+      return [use, { plugin: actor!.plugin?.name, version, hash }];
+    }),
   );
-}
 
 function storedCalibration({ actor, options }: PlanNode): CalibrationSettings | undefined {
   const settings = options as CalibrationSettings;
@@ -88,30 +93,39 @@ async function namedSettings(nodes: PlanNode[]): Promise<Fingerprint[]> {
   return files;
 }
 
-/** A plugin opens its files in its own process, so they have to be read again. */
-function pluginFiles(nodes: PlanNode[], report: RunReport): Fingerprint[] {
+/**
+ * What the actors told of, and what has to be read again: a plugin opens its files in its own process, and a
+ * recorded run is known by its indexes, which have the checksums of its frames.
+ */
+export function filesOf({ nodes }: Plan, report: RunReport): Fingerprint[] {
   const told = new Set(report.files.map(({ path }) => path));
   const untold = (paths: string[]): string[] =>
     [...new Set(paths)].filter((path) => !told.has(path) && isPlainFile(path));
-  const inputs = nodes.flatMap((node) => node.actor && "plugin" in node.actor ? pathsOf(node).inputFiles : []);
+  const indexes = (path: string): string[] =>
+    statSync(path, { throwIfNoEntry: false })?.isDirectory()
+      ? listRunFiles(path).filter(({ chunk }) => chunk === undefined).map((index) => index.path)
+      : [];
+  const inputs = nodes.flatMap((node) =>
+    pathsOf(node).inputFiles.flatMap((path) => node.actor!.plugin ? [path] : indexes(path))
+  );
   return [
+    // What is in the cache, such as a nominal basis, follows from the actor's code.
+    ...report.files.filter(({ role, path }) => role !== "setting" || within(cacheFolder(), path) === undefined),
     ...untold(inputs).map((path) => readChecksum("input", path)),
     ...untold(report.outputs).map((path) => readChecksum("output", path)),
   ];
 }
 
-function finish(entry: OpenEntry, { nodes }: Plan, report: RunReport): void {
+function finish(entry: OpenEntry, plan: Plan, report: RunReport): void {
   const { complete, workers, seconds, failures, warnings, totals } = report;
   const accounts = report.actors.map((
     { in: taken, passed, consumed, rejected, created, out, trimmed, matched },
   ): Account => ({ in: taken, passed, consumed, rejected, created, out, trimmed, matched }));
-  // What is in the cache, such as a nominal basis, follows from the actor's code.
-  const told = report.files.filter(({ path }) => !path.startsWith(resolve(cacheFolder()) + sep));
   entry.close({
     state: complete ? "complete" : failures.length > 0 ? "failed" : "interrupted",
-    frames: accounts.reduce((sum, { out }, node) => sum + (nodes[node].inputs.length === 0 ? out : 0), 0),
+    frames: accounts.reduce((sum, { out }, node) => sum + (plan.nodes[node].inputs.length === 0 ? out : 0), 0),
     outcome: { workers, seconds, failures: failures.map(({ text }) => text), warnings, accounts, totals },
-    files: [...told, ...pluginFiles(nodes, report)],
+    files: filesOf(plan, report),
   });
 }
 

@@ -3,7 +3,7 @@ import type { RunEntry } from "../storage/catalogue/entry.ts";
 import { example, formatTable, print, printJson } from "./common.ts";
 import { type CatalogueFlags, catalogueOf, withRun } from "./runs_flags.ts";
 
-const HASH_DIGITS = 12;
+const HASH_LETTERS = 16;
 
 const optionsText = (options: Record<string, unknown>): string =>
   Object.entries(options).map(([name, value]) => [name, JSON.stringify(value)])
@@ -28,7 +28,7 @@ function sections({ setup, outcome, files, ...run }: RunEntry): (string | number
       ["actor", "use", "version", "hash", "options"],
       ...groups.map(([group, [{ name, use, options }, ...others]]) => [
         others.length > 0 ? `${name} and ${others.length} more` : group,
-        ...[use, versions[use].version, versions[use].hash.slice(0, HASH_DIGITS), optionsText(options)],
+        ...[use, versions[use].version, versions[use].hash.slice(0, HASH_LETTERS), optionsText(options)],
       ]),
     ],
     [

@@ -24,9 +24,16 @@ export interface RecordedNode {
   options: Record<string, unknown>;
   /** Indices of earlier nodes. */
   inputs: number[];
+  /** File and line. */
+  where: string;
+  lossy: boolean;
+  /** Of a producer: it was bound to the clock, or had no end. */
+  live?: boolean;
 }
 
 export interface ActorVersion {
+  /** The package's name. A built-in actor has none, and the version and hash of the program. */
+  plugin?: string;
   version: string;
   hash: string;
 }

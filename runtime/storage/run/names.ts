@@ -14,6 +14,9 @@ export const indexName = (run: number, stream: number): string => `${streamName(
 export const chunkName = (run: number, stream: number, chunk: number): string =>
   `${streamName(run, stream)}-c${digits(chunk, 3)}.adf`;
 
+/** Stands for the data frames of one stream, in a list of checksums. */
+export const streamLabel = (folder: string, stream: string): string => `${folder}#${stream}`;
+
 export const isRunFile = (path: string): boolean => RUN_FILE.test(basename(path));
 
 export interface RunFile {

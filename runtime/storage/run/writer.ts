@@ -5,6 +5,7 @@ import { basename } from "node:path";
 import { crc32 } from "node:zlib";
 import { type Batch, InputError } from "../../adf/mod.ts";
 import type { RunInfo, Transition, TransitionKind } from "../../sdk/transition.ts";
+import { RunningChecksum } from "../fingerprints.ts";
 import { namesOf, OutputFile } from "../output_file.ts";
 import { StreamFiles } from "./folder.ts";
 import { Indexer } from "./index_file.ts";
@@ -19,6 +20,7 @@ import {
   type StoredTransition,
   transitionMark,
 } from "./marks.ts";
+import { streamLabel } from "./names.ts";
 
 export interface Recording extends Pick<Head, "run" | "stream" | "streams"> {
   /** The run's own folder. */
@@ -42,6 +44,8 @@ export function syncFolder(folder: string): void {
 export class StreamWriter {
   #files: StreamFiles;
   #indexer = new Indexer();
+  /** Of the data alone, which a replay reproduces wherever its chunks end. */
+  #checksum = new RunningChecksum("stream");
   #index: OutputFile;
   #file?: OutputFile;
   #chunk = 0;
@@ -107,6 +111,7 @@ export class StreamWriter {
   async close(complete: boolean): Promise<void> {
     if (this.#file) this.#closeSoon(this.#file);
     await Promise.all(this.#closing);
+    this.#checksum.close(streamLabel(this.#files.folder, this.#files.name));
     await this.#index.close(complete && this.#ended && !this.#fault);
     syncFolder(this.#files.folder);
     if (this.#fault && !this.#faultThrown) throw this.#fault;
@@ -132,6 +137,7 @@ export class StreamWriter {
     file.write(blockMark(offset, frames.length, checksum));
     file.write(frames);
     this.#index.write(entry);
+    this.#checksum.add(frames);
     this.#holdsData = true;
     this.#ended = false;
   }
