@@ -74,15 +74,15 @@ export class RunCatalogue {
   /** Gives a run its number, which is above that of every run here and of every run folder in its `out`. */
   open(opening: Opening): OpenEntry {
     const newFolders = missingFolders(dirname(this.path)), isNew = !existsSync(this.path);
-    const { number, release } = this.#insert(opening, ATTEMPTS);
+    const started = new Date().toISOString(), { number, release } = this.#insert(opening, started, ATTEMPTS);
     return {
       number,
       close: ({ state, frames, outcome, files }) => {
         using _ = { [Symbol.dispose]: release };
         writeDatabase(this.path, SCHEMA, (database) => {
           const { changes } = database
-            .prepare("UPDATE runs SET state = ?, ended = ?, frames = ?, outcome = ? WHERE number = ? AND ended IS NULL")
-            .run(state, new Date().toISOString(), frames, JSON.stringify(outcome), number);
+            .prepare("UPDATE runs SET state = ?, ended = ?, frames = ?, outcome = ? WHERE number = ? AND started = ?")
+            .run(state, new Date().toISOString(), frames, JSON.stringify(outcome), number, started);
           if (!changes) throw new InputError(`${this.path} has been replaced since the run began`);
           addFiles(database, number, files);
         });
@@ -133,7 +133,7 @@ export class RunCatalogue {
     });
   }
 
-  #insert(opening: Opening, attempts: number): { number: number; release(): void } {
+  #insert(opening: Opening, started: string, attempts: number): { number: number; release(): void } {
     const { topology, out, setup, files } = opening;
     let release = (): void => {};
     try {
@@ -142,7 +142,7 @@ export class RunCatalogue {
         this.#markKilled(database);
         const number = 1 + Math.max(lastNumber(database), lastRunFolder(out));
         database.prepare("INSERT INTO runs (number, state, started, topology, out, setup) VALUES (?, ?, ?, ?, ?, ?)")
-          .run(number, "running", new Date().toISOString(), topology, out, JSON.stringify(setup(number)));
+          .run(number, "running", started, topology, out, JSON.stringify(setup(number)));
         addFiles(database, number, files);
         release = this.#showLife(number);
         return number;
@@ -151,7 +151,7 @@ export class RunCatalogue {
     } catch (error) {
       release();
       if (attempts === 1) throw error;
-      return this.#insert(opening, attempts - 1);
+      return this.#insert(opening, started, attempts - 1);
     }
   }
 
