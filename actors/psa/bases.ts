@@ -77,21 +77,21 @@ function preparationDigest(): Promise<string> {
 }
 
 /** The cache entry that holds a basis, prepared for method subspace. */
-export async function preparedFile(path: string, whitening: number, report: Report): Promise<string> {
-  const name = `psa-${digest(await fileDigest(path), String(whitening), await preparationDigest())}.bin`;
+async function preparedFile(path: string, report: Report): Promise<string> {
+  const name = `psa-${digest(await fileDigest(path), await preparationDigest())}.bin`;
   const prepare = async (): Promise<Uint8Array> => {
     const progress = (fraction: number): void => report(`preparing ${basename(path)} for PSA`, fraction);
     progress(0);
     const { prepareSubspace } = await import("../../kernels/psa/prepare/subspace.ts");
     const products = (await loadKernel(PRODUCT_KERNEL)).module;
-    return await withBasis(path, (basis) => prepareSubspace(basis, { name: path, whitening, products, progress }));
+    return await withBasis(path, (basis) => prepareSubspace(basis, { name: path, products, progress }));
   };
   return await once(name, () => cachedFile(name, prepare));
 }
 
 /** Puts a basis in the shared analyser, for method subspace, and returns its address there. */
-export async function loadSubspace(path: string, whitening: number, report: Report): Promise<number> {
-  const file = await preparedFile(path, whitening, report), analyser = await sharedAnalyser();
+export async function loadSubspace(path: string, report: Report): Promise<number> {
+  const file = await preparedFile(path, report), analyser = await sharedAnalyser();
   return await once(file, () => {
     const bytes = Deno.readFileSync(file);
     if (bytes.length !== PREPARED_BYTES) throw new InputError(`${file}, in the cache, is damaged; delete it`);

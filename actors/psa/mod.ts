@@ -16,17 +16,8 @@ import {
 } from "agaflow";
 import { GRID_POINT_BYTES } from "../../kernels/psa/layout.ts";
 import { PREPARED_BYTES, type Search } from "../../kernels/psa/mod.ts";
-import { measureNoise, type Noise, USUAL_NOISE, whiteningFor } from "../../kernels/psa/noise.ts";
-import {
-  basisFile,
-  basisFiles,
-  isOneFile,
-  loadGrid,
-  loadSubspace,
-  NOMINAL,
-  preparedFile,
-  sharedAnalyser,
-} from "./bases.ts";
+import { measureNoise, type Noise, USUAL_NOISE } from "../../kernels/psa/noise.ts";
+import { basisFile, basisFiles, isOneFile, loadGrid, loadSubspace, NOMINAL, sharedAnalyser } from "./bases.ts";
 
 /** For estimates of memory: the points of a 2 mm grid, and their signals as read from a file. */
 const USUAL_POINTS = 50_000, READ_BASIS_BYTES = 230e6;
@@ -82,22 +73,16 @@ export default defineActor({
       : { method, exponent: EXPONENTS[exponent ?? "1"] };
     const analyser = await sharedAnalyser(), settings = { search, threshold, deadSegments };
 
+    const loadFile = method === "subspace" ? loadSubspace : loadGrid;
+
     // A file that is no basis refuses the run before anything is written.
-    if (isOneFile(basis)) {
-      await (search.method === "subspace"
-        ? preparedFile(basis, whiteningFor(search.noise), report)
-        : loadGrid(basis, report));
-    }
+    if (isOneFile(basis)) await loadFile(basis, report);
 
     /** By crystal id: the address of its basis in the analyser. */
     const loaded = new Map<number, number>();
     async function load(crystal: number, offset: number): Promise<void> {
       try {
-        const file = await basisFile(basis, crystal, report);
-        const loading = search.method === "subspace"
-          ? loadSubspace(file, whiteningFor(search.noise), report)
-          : loadGrid(file, report);
-        loaded.set(crystal, await loading);
+        loaded.set(crystal, await loadFile(await basisFile(basis, crystal, report), report));
       } catch (error) {
         throw error instanceof InputError ? new FrameError(error.message, offset) : error;
       }

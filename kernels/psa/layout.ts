@@ -21,12 +21,15 @@ export const FRACTION_BITS = 13;
 /** A trace is whitened and summed into bins of two samples. The first bin starts LEAD_SAMPLES before the signal. */
 export const BINS = 24;
 export const LEAD_SAMPLES = 1;
-/** The segments whose traces are fitted for one hit. */
-export const SLOTS = 10;
+/** Whitening takes this share of the sample before. Noise with a correlation from 0 to 0.9 loses little by that. */
+export const WHITENING = 0.5;
+/** A run is eight bins of one segment. A hit is fitted to the runs that vary most across its segment. */
+export const RUN_BINS = 8;
+export const RUNS = 20;
 export const COMPONENTS = 24;
 export const PATCHES = 64;
-/** Patches are ranked by this many leading components. */
-export const RANKED_COMPONENTS = 16;
+/** Patches are ranked by the leading components that one tile takes. */
+export const RANKED_COMPONENTS = TILE_INPUTS;
 /** The directions in which a patch extends. */
 export const AXES = 8;
 
@@ -57,15 +60,15 @@ export const POINT_TRAPPING = POINT_PLACE + 16; // 4 x f32
 export const POINT_BYTES = POINT_TRAPPING + 16;
 
 // A segment. The prepared basis is 36 of these.
-export const SEGMENT_CHANNELS = 0; // u8 [slot]
-export const SEGMENT_CHANNEL_MASK = 16; // u64: the same, a bit each
+export const SEGMENT_RUNS = 0; // u8 [run]: its place among the runs of all segments
+export const SEGMENT_CHANNELS = 24; // u64: a bit for each segment that those belong to
 export const SEGMENT_LOWEST = 32; // f32 [x, y, z, delay]: the box that holds its hits
 export const SEGMENT_HIGHEST = 48;
-export const SEGMENT_SLOT_STRENGTH = 64; // f32 [slot]: like LINK_STRENGTH, for that part of the projection
-export const SEGMENT_PROJECTION = 128; // matrix: [slot][bin] -> components
-export const SEGMENT_MEAN = SEGMENT_PROJECTION + 2 * SLOTS * BINS * COMPONENTS; // f32 [slot][bin], for each keV
-export const SEGMENT_CENTRES = SEGMENT_MEAN + 4 * SLOTS * BINS; // matrix: ranked components -> patches
-export const SEGMENT_CENTRE_NORMS = SEGMENT_CENTRES + 2 * RANKED_COMPONENTS * PATCHES; // i32 [patch]: |centre|^2 / 2
+export const SEGMENT_RUN_STRENGTHS = 64; // f32 [run]: like LINK_STRENGTH, for that part of the projection
+export const SEGMENT_PROJECTION = 192; // matrix: [run][bin] -> components
+export const SEGMENT_MEAN = SEGMENT_PROJECTION + 2 * RUNS * RUN_BINS * COMPONENTS; // f32 [run][bin], for each keV
+export const SEGMENT_CENTRES = SEGMENT_MEAN + 4 * RUNS * RUN_BINS; // matrix: ranked components -> patches
+export const SEGMENT_CENTRE_NORMS = SEGMENT_CENTRES + 2 * RANKED_COMPONENTS * PATCHES; // i32 [patch]: |centre|^2 / 2, then patch / 4 in the lowest bits
 export const SEGMENT_PATCHES = SEGMENT_CENTRE_NORMS + 4 * PATCHES;
 export const SEGMENT_LINKS = SEGMENT_PATCHES + PATCHES * PATCH_BYTES; // [the other hit's segment]
 export const SEGMENT_POINTS = SEGMENT_LINKS + 36 * LINK_BYTES;

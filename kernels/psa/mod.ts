@@ -3,7 +3,7 @@ import { lengthAt } from "../../runtime/adf/frame.ts";
 import { HIT_BYTES, PSA_HEAD_BYTES, SEGMENTS } from "../../runtime/adf/layout.ts";
 import { JOB_FRAME, JOB_MODEL, JOB_RESULT, JOB_WORDS, MOST_HITS_PER_SEGMENT, SEGMENT_BYTES } from "./layout.ts";
 import { aligned, reach } from "./memory.ts";
-import { binVariance, type Noise, whiteningFor } from "./noise.ts";
+import { binVariance, type Noise } from "./noise.ts";
 
 export const PSA_KERNEL = { entry: new URL("./assembly/index.ts", import.meta.url) };
 export const PRODUCT_KERNEL = { entry: new URL("./assembly/products.ts", import.meta.url) };
@@ -27,7 +27,7 @@ interface Exports {
   memory: WebAssembly.Memory;
   FREE: WebAssembly.Global;
   useSegments(threshold: number, dead: bigint): void;
-  useSubspace(binVariance: number, whitening: number, pairs: boolean): void;
+  useSubspace(binVariance: number, pairs: boolean): void;
   useGrid(everyPoint: boolean, exponent: number): void;
   analyse(jobs: number, count: number, results: number): number;
 }
@@ -50,9 +50,6 @@ export class Analyser {
     this.#kernel = new WebAssembly.Instance(module).exports as unknown as Exports;
     this.#free = aligned(this.#kernel.FREE.value);
     this.data = new DataView(this.#kernel.memory.buffer);
-    (globalThis as any).KERNEL = this.#kernel;
-    const tuning = [0.03, 0.45, 1, 1.4, 16, 1, 1, 1 / 24, 0.02, 7, 0.15, 3, 1, 1, 1, 0, 1, 1, 8, 30, 10, 1, 0.15, 0.5];
-    new Float32Array(this.#kernel.memory.buffer, (this.#kernel as any).TUNING.value).set(tuning);
   }
 
   /** Room for a prepared basis, to be filled before the next call. Its `byteOffset` stands for the basis from then on. */
@@ -96,7 +93,7 @@ export class Analyser {
     const kernel = this.#kernel;
     kernel.useSegments(threshold, deadSegments.reduce((bits, segment) => bits | 1n << BigInt(segment), 0n));
     if (search.method !== "subspace") return kernel.useGrid(search.method === "full", search.exponent);
-    kernel.useSubspace(binVariance(search.noise), whiteningFor(search.noise), search.pairs);
+    kernel.useSubspace(binVariance(search.noise), search.pairs);
   }
 
   #reach(end: number): void {

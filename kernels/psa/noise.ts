@@ -1,6 +1,7 @@
 // The noise of the segments' traces: what it is, and what is left of it in a bin.
 import { CHANNEL_DEAD, SEGMENTS } from "../../runtime/adf/layout.ts";
 import type { TracesView } from "../../runtime/adf/traces.ts";
+import { WHITENING } from "./layout.ts";
 
 /** First-order autoregressive noise. */
 export interface Noise {
@@ -12,28 +13,25 @@ export interface Noise {
 
 export const USUAL_NOISE: Noise = { sigma: 3, correlation: 0.5 };
 
-/** The samples are whole keV, so none is more exact than this. */
-const ROUNDING_KEV = Math.sqrt(1 / 12);
+/** What rounding to whole keV leaves, in keV^2. */
+const LEAST_BIN_VARIANCE = 0.2;
 /** The baseline ends this many samples before the core's time, which may be late. */
 const GUARD_SAMPLES = 2;
 const MOST_BASELINE_SAMPLES = 32;
 const LEAST_FRAMES = 4;
 
-const WHITENING_STEP = 0.25, MOST_WHITENING = 0.75;
+/** A bin is the mean of two whitened samples, scaled to keep the height of a step. */
+export const BIN_TAPS: readonly number[] = [-WHITENING, 1 - WHITENING, 1].map((tap) => tap / (2 - 2 * WHITENING));
 
-/** The correlation that the traces are whitened for. Its steps are coarse, so that prepared bases are used again. */
-export const whiteningFor = ({ correlation }: Noise): number =>
-  Math.min(Math.max(Math.round(correlation / WHITENING_STEP) * WHITENING_STEP, 0), MOST_WHITENING);
+/** Signals differ over about this many bins, so it is the noise on this scale that counts. */
+const SIGNAL_BINS = 3;
 
-/** A bin is the mean of two samples, each less `whitening` x the one before, and scaled to keep a step's height. */
-export const binTaps = (whitening: number): number[] =>
-  [-whitening, 1 - whitening, 1].map((tap) => tap / (2 - 2 * whitening));
-
-/** In keV^2. */
-export function binVariance(noise: Noise): number {
-  const taps = binTaps(whiteningFor(noise));
-  const terms = taps.flatMap((a, i) => taps.map((b, j) => a * b * noise.correlation ** Math.abs(i - j)));
-  return Math.max(noise.sigma ** 2 * terms.reduce((sum, term) => sum + term), 2 * ROUNDING_KEV ** 2);
+/** The variance, in keV^2, of white noise in the bins that would do the same harm. */
+export function binVariance({ sigma, correlation }: Noise): number {
+  const taps = Array.from({ length: SIGNAL_BINS }, (_, bin) => BIN_TAPS.map((tap, index) => [tap, 2 * bin + index]))
+    .flat();
+  const terms = taps.flatMap(([a, early]) => taps.map(([b, late]) => a * b * correlation ** Math.abs(late - early)));
+  return Math.max(sigma ** 2 * terms.reduce((sum, term) => sum + term) / SIGNAL_BINS, LEAST_BIN_VARIANCE);
 }
 
 function noiseOf(frame: TracesView, dead: readonly number[]): Noise | undefined {

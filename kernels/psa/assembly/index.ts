@@ -4,7 +4,6 @@ import { JOB_FRAME, JOB_MODEL, JOB_RESULT, JOB_WORDS, LEAST_SIGNAL_SAMPLES } fro
 import { beginResult, coreTime, hitCount, openEvent, resultEnd, sampleCount, writeResultsAt } from "./event";
 import { searchGrid, setGridSearch } from "./grid_search";
 import { searchSubspace, setSubspace } from "./subspace";
-export { TUNING } from "./hits";
 
 /** The memory from here on is the caller's. */
 export const FREE: usize = __heap_base;
@@ -18,9 +17,9 @@ export function useSegments(leastKev: f32, dead: u64): void {
   knownDead = dead;
 }
 
-export function useSubspace(binVariance: f32, correlation: f32, pairs: bool): void {
+export function useSubspace(binVariance: f32, pairs: bool): void {
   usesGrid = false;
-  setSubspace(binVariance, correlation, pairs);
+  setSubspace(binVariance, pairs);
 }
 
 export function useGrid(everyPoint: bool, exponent: f32): void {

@@ -1,12 +1,19 @@
 // Tests whether a segment's signal is that of two interactions, by fitting it with mixtures of two basis points.
 import { add, all, div, greater, lesser, mul, scale, square, sub, where } from "../../tracking/assembly/lanes";
 import { PAIR_POINTS, POINT_BYTES, POINT_COEFFICIENTS, POINT_PLACE, SEGMENT_POINTS } from "../layout";
-import { HIT_KEV, HIT_MODEL, HIT_NOISE, HIT_TARGET, T } from "./hits";
+import { HIT_NOISE, HIT_TARGET, kevOf, modelOf } from "./hits";
 import { floats, sumOfLanes, sumsOf, UNIT } from "./vectors";
 
+/** Two interactions are told apart only if they are this far apart, and the weaker has this much. */
+const LEAST_SEPARATION_MM: f32 = 10, LEAST_KEV: f32 = 30, LEAST_SHARE: f32 = 0.15;
+/** A pair must cut the misfit to this share, and by a margin. A false split harms tracking more than a true one helps. */
+const MISFIT_RATIO: f32 = 0.4, MARGIN_CHI_SQUARE: f32 = 15;
 /** All pairs of this many evenly spread points are tried, to find where to start. */
 const COARSE_POINTS = 32;
 const REFINEMENTS = 3;
+
+/** The misfits of four partners, then their shares. */
+const TRIED = memory.data(32, 16);
 
 /** The best pair so far, with the share of the energy that the second point takes. */
 export let majorPoint: usize = 0;
@@ -42,24 +49,25 @@ function tryPartners(target: usize, anchor: usize, points: usize, count: i32, ap
       overlap(target, a, anchor), overlap(target, b, anchor), overlap(target, c, anchor), overlap(target, d, anchor),
     );
     const lengths = sumsOf(overlap(a, a, anchor), overlap(b, b, anchor), overlap(c, c, anchor), overlap(d, d, anchor));
-    const distances = sumsOf(separation(a, anchor), separation(b, anchor), separation(c, anchor), separation(d, anchor));
+    const distances = sumsOf(
+      separation(a, anchor), separation(b, anchor), separation(c, anchor), separation(d, anchor),
+    );
     // |target - anchor - share (point - anchor)|^2 is least at share = along / length.
     const shares = lesser(all(1 - leastShare), greater(all(leastShare), div(along, lengths)));
     const misfits = add(alone, mul(shares, sub(mul(shares, lengths), scale(along, 2))));
-    const fits = i32x4.eq(f32x4.ge(distances, all(T(18) * T(18))), wanted);
+    const fits = i32x4.eq(f32x4.ge(distances, all(LEAST_SEPARATION_MM * LEAST_SEPARATION_MM)), wanted);
     if (!v128.any_true(v128.and(fits, f32x4.lt(misfits, all(leastMisfit))))) continue;
-    v128.store(BEST, where(fits, misfits, all(Infinity)));
-    v128.store(BEST, shares, 16);
+    v128.store(TRIED, where(fits, misfits, all(Infinity)));
+    v128.store(TRIED, shares, 16);
     for (let lane = 0; lane < 4; lane++) {
-      if (load<f32>(BEST + 4 * lane) >= leastMisfit) continue;
-      leastMisfit = load<f32>(BEST + 4 * lane);
+      if (load<f32>(TRIED + 4 * lane) >= leastMisfit) continue;
+      leastMisfit = load<f32>(TRIED + 4 * lane);
       majorPoint = anchor;
       minorPoint = a + POINT_BYTES * lane;
-      minorShare = load<f32>(BEST + 4 * lane, 16);
+      minorShare = load<f32>(TRIED + 4 * lane, 16);
     }
   }
 }
-const BEST = memory.data(32, 16);
 
 function swapPoints(): void {
   const major = majorPoint;
@@ -80,12 +88,13 @@ function misfitOfOne(target: usize, points: usize): f32 {
   return leastMisfit;
 }
 
-/** Returns whether two interactions explain the hit clearly better than one; if so, the exported variables hold them. */
+/** Returns whether two interactions explain the hit clearly better than one; if so, they are the best pair. */
 export function findPair(state: usize): bool {
-  const leastShare = max<f32>(T(22), T(19) / load<f32>(state, HIT_KEV));
+  const leastShare = max(LEAST_SHARE, LEAST_KEV / kevOf(state));
   if (leastShare >= 0.5) return false;
-  const target = state + HIT_TARGET, points: usize = load<u32>(state, HIT_MODEL) + SEGMENT_POINTS + POINT_COEFFICIENTS;
-  const limit = T(23) * misfitOfOne(target, points) - T(20) * load<f32>(state, HIT_NOISE) * UNIT * UNIT;
+  const target = state + HIT_TARGET, points = modelOf(state) + SEGMENT_POINTS + POINT_COEFFICIENTS;
+  const margin = MARGIN_CHI_SQUARE * load<f32>(state, HIT_NOISE) * UNIT * UNIT;
+  const limit = MISFIT_RATIO * misfitOfOne(target, points) - margin;
   if (!(limit > 0)) return false;
 
   leastMisfit = Infinity;

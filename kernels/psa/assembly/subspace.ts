@@ -2,21 +2,38 @@
 import { HIT_MISFIT, HIT_UNCERTAINTY, MISFIT_STEP, UNCERTAINTY_STEP_MM } from "../../../runtime/adf/layout";
 import { add, all, greater, lesser, scale, sub } from "../../tracking/assembly/lanes";
 import {
-  BINS, COMPONENTS, LINK_BYTES, LINK_MATRIX, LINK_MEAN, LINK_STRENGTH, PATCH_PLACE, PATCH_TRAPPING, POINT_PLACE,
-  POINT_TRAPPING, SEGMENT_BYTES, SEGMENT_CHANNEL_MASK, SEGMENT_CHANNELS, SEGMENT_HIGHEST, SEGMENT_LINKS, SEGMENT_LOWEST,
-  SEGMENT_PROJECTION, SEGMENT_SLOT_STRENGTH, SLOTS,
+  COMPONENTS, LINK_BYTES, LINK_MATRIX, LINK_MEAN, LINK_STRENGTH, PATCH_PLACE, PATCH_TRAPPING, POINT_PLACE,
+  POINT_TRAPPING, RUN_BINS, RUNS, SEGMENT_BYTES, SEGMENT_CHANNELS, SEGMENT_HIGHEST, SEGMENT_LINKS, SEGMENT_LOWEST,
+  SEGMENT_PROJECTION,
 } from "../layout";
-import { binTraces, gatherBins, predictDeadBins, setCorrelation } from "./bins";
-import { bitOf, coreTime, deadSegments, energyOf, hitCount, measuredEnergyOf, segmentOf, writeHit } from "./event";
+import { binTraces, blindness, gatherRuns, predictDeadBins } from "./bins";
+import { expected, fitCoefficients, positionVariance, sharpen } from "./estimates";
+import { coreTime, deadSegments, energyOf, hitCount, measuredEnergyOf, segmentOf, writeHit } from "./event";
 import {
-  HIT_CHI_SQUARE, HIT_COEFFICIENTS, HIT_DOUBT, HIT_KEV, HIT_MODEL, HIT_PLACE, HIT_SEEN, HIT_TARGET, stateOf, T,
+  HIT_CHI_SQUARE, HIT_COEFFICIENTS, HIT_DOUBT, HIT_KEV, HIT_MODEL, HIT_PLACE, HIT_SEEN, HIT_TARGET, kevOf, modelOf,
+  stateOf,
 } from "./hits";
 import { findPair, majorPoint, minorPoint, minorShare } from "./pairs";
-import { expected, fitCoefficients, positionVariance, weighPatches } from "./patches";
 import { addProduct, storeShorts, UNIT } from "./vectors";
+import { weighPatches } from "./weighing";
 
-/** The start is sought this far from the core's time, in samples. */
-const MOST_DELAY: f32 = 5;
+/** The variance that the other hits' coefficients are taken to have in the first pass, and its fall with each pass. */
+const FIRST_WARINESS: f32 = 0.024, WARINESS_DECAY: f32 = 0.38;
+/** The passes end once that adds less than this multiple of the noise. */
+const SETTLED: f32 = 1.5, MOST_PASSES = 6;
+/** Hits that share traces converge sooner if each steps past its estimate. The first step is a cautious one. */
+const FIRST_OVERSHOOT: f32 = -0.15, OVERSHOOT: f32 = 0.4;
+/** A hit's own signal in dead segments is doubted this much more than another hit's. */
+const DEAD_DOUBT: f32 = 4;
+
+/** In samples. The patches take up a smaller delay; for a greater one the traces are binned again. */
+const TOLERATED_DELAY: f32 = 0.4, MOST_DELAY: f32 = 5, MOST_REALIGNMENTS = 3;
+/** The patches' prior shrinks the delay that they give. */
+const DELAY_GAIN: f32 = 1.35;
+
+// The mean distance from the truth, from the posterior's width. Fitted to simulated crystals that differ from their basis.
+const LONE_ERROR_PER_WIDTH: f32 = 1, SHARED_ERROR_PER_WIDTH: f32 = 1.3, ERROR_PER_BLINDNESS: f32 = 2;
+const LEAST_ERROR_MM: f32 = 0.35, MAJOR_ERROR_MM: f32 = 2.5, MINOR_ERROR_MM: f32 = 4.5;
 
 /** f32 [component]. */
 const REMAINDER = memory.data(4 * COMPONENTS, 16);
@@ -27,15 +44,16 @@ let seeksPairs = false;
 /** The segments whose traces the event's hits are fitted to. */
 let fittedSegments: u64 = 0;
 
-export function setSubspace(binVariance: f32, correlation: f32, pairs: bool): void {
+export function setSubspace(binVariance: f32, pairs: bool): void {
   noiseVariance = binVariance;
   seeksPairs = pairs;
-  setCorrelation(correlation);
 }
 
-@inline function modelOf(hit: i32): usize { return load<u32>(stateOf(hit), HIT_MODEL); }
-@inline function kevOf(hit: i32): f32 { return load<f32>(stateOf(hit), HIT_KEV); }
-@inline function linkOf(hit: i32, other: i32): usize { return modelOf(hit) + SEGMENT_LINKS + LINK_BYTES * segmentOf(other); }
+@inline function hasDead(): bool { return (fittedSegments & deadSegments) != 0; }
+@inline function squaredKev(state: usize): f32 { return kevOf(state) * kevOf(state); }
+@inline function linkTo(state: usize, other: i32): usize {
+  return modelOf(state) + SEGMENT_LINKS + LINK_BYTES * segmentOf(other);
+}
 
 /** Starts each hit at its segment's mean signal. */
 function beginHits(model: usize): void {
@@ -45,7 +63,7 @@ function beginHits(model: usize): void {
     store<u32>(state, segment, HIT_MODEL);
     store<f32>(state, energyOf(hit), HIT_KEV);
     for (let byte = 0; byte < 2 * COMPONENTS; byte += 16) v128.store(state + byte, i16x8.splat(0), HIT_COEFFICIENTS);
-    fittedSegments |= load<u64>(segment, SEGMENT_CHANNEL_MASK);
+    fittedSegments |= load<u64>(segment, SEGMENT_CHANNELS);
   }
 }
 
@@ -53,62 +71,58 @@ function beginHits(model: usize): void {
 function assessDoubts(): f32 {
   let worst: f32 = 0;
   for (let hit = 0; hit < hitCount; hit++) {
-    const model = modelOf(hit);
-    let doubt: f32 = 0;
+    const state = stateOf(hit);
+    let doubt: f32 = hasDead() ? DEAD_DOUBT * squaredKev(state) * blindness(modelOf(state)) : 0;
     for (let other = 0; other < hitCount; other++) {
-      if (other != hit) doubt += kevOf(other) * kevOf(other) * load<f32>(linkOf(hit, other), LINK_STRENGTH);
+      if (other != hit) doubt += squaredKev(stateOf(other)) * load<f32>(linkTo(state, other), LINK_STRENGTH);
     }
-    for (let slot = 0; slot < SLOTS && (deadSegments & fittedSegments) != 0; slot++) {
-      if (!(deadSegments & bitOf(load<u8>(model + slot, SEGMENT_CHANNELS)))) continue;
-      doubt += T(16) * kevOf(hit) * kevOf(hit) * load<f32>(model + 4 * slot, SEGMENT_SLOT_STRENGTH);
-    }
-    store<f32>(stateOf(hit), doubt, HIT_DOUBT);
+    store<f32>(state, doubt, HIT_DOUBT);
     worst = max(worst, doubt);
   }
   return worst;
 }
 
 function projectBins(): void {
-  predictDeadBins(fittedSegments);
+  if (hasDead()) predictDeadBins(fittedSegments);
   for (let hit = 0; hit < hitCount; hit++) {
-    const seen = stateOf(hit) + HIT_SEEN, model = modelOf(hit);
+    const state = stateOf(hit), seen = state + HIT_SEEN, model = modelOf(state);
     for (let byte = 0; byte < 4 * COMPONENTS; byte += 16) v128.store(seen + byte, all(0));
     for (let other = 0; other < hitCount; other++) {
-      const mean = linkOf(hit, other) + LINK_MEAN, energy = kevOf(other);
+      const mean = linkTo(state, other) + LINK_MEAN, energy = kevOf(stateOf(other));
       for (let byte = 0; byte < 4 * COMPONENTS; byte += 16) {
         v128.store(seen + byte, sub(v128.load(seen + byte), scale(v128.load(mean + byte), energy)));
       }
     }
-    addProduct(seen, 1 / UNIT, model + SEGMENT_PROJECTION, gatherBins(model), SLOTS * BINS);
+    addProduct(seen, 1 / UNIT, model + SEGMENT_PROJECTION, gatherRuns(model), RUNS * RUN_BINS);
   }
 }
 
-function aimAt(hit: i32, located: i32): void {
-  const state = stateOf(hit);
+/** Takes the first `located` hits' fitted signals, but for its own, from what a hit sees. */
+function setTarget(state: usize, located: i32): void {
   for (let byte = 0; byte < 4 * COMPONENTS; byte += 16) v128.store(REMAINDER + byte, v128.load(state + byte, HIT_SEEN));
-  for (let other = 0; other < located; other++) {
-    if (other == hit) continue;
-    const link = linkOf(hit, other) + LINK_MATRIX;
-    addProduct(REMAINDER, -kevOf(other) / (UNIT * UNIT), link, stateOf(other) + HIT_COEFFICIENTS, COMPONENTS);
+  for (let hit = 0; hit < located; hit++) {
+    const other = stateOf(hit), link = linkTo(state, hit) + LINK_MATRIX;
+    if (other != state) addProduct(REMAINDER, -kevOf(other) / (UNIT * UNIT), link, other + HIT_COEFFICIENTS, COMPONENTS);
   }
-  storeShorts(state + HIT_TARGET, REMAINDER, UNIT / kevOf(hit));
+  storeShorts(state + HIT_TARGET, REMAINDER, UNIT / kevOf(state));
 }
 
-@inline function confined(model: usize, place: v128): v128 {
+@inline function confined(state: usize, place: v128): v128 {
+  const model = modelOf(state);
   return lesser(v128.load(model, SEGMENT_HIGHEST), greater(v128.load(model, SEGMENT_LOWEST), place));
 }
 
 /** Locates each hit in turn, taking `wariness` x its doubt as more noise. Returns the delay that they ask for. */
-function locateHits(wariness: f32, isFirst: bool, isCoupled: bool): f32 {
+function locateHits(wariness: f32, isFirst: bool, isLast: bool): f32 {
   let delays: f32 = 0, weights: f32 = 0;
   for (let hit = 0; hit < hitCount; hit++) {
-    const state = stateOf(hit), located = isFirst ? hit : hitCount, energy = kevOf(hit);
-    const noise = (noiseVariance + wariness * load<f32>(state, HIT_DOUBT)) / (energy * energy);
-    aimAt(hit, located);
-    weighPatches(state, noise, located);
-    const place = confined(modelOf(hit), expected(state, PATCH_PLACE));
+    const state = stateOf(hit), located = isFirst ? hit : hitCount;
+    const noise = (noiseVariance + wariness * load<f32>(state, HIT_DOUBT)) / squaredKev(state);
+    setTarget(state, located);
+    weighPatches(state, noise, located, isLast);
+    const place = confined(state, expected(state, PATCH_PLACE));
     v128.store(state, place, HIT_PLACE);
-    if (isCoupled) fitCoefficients(state, isFirst ? T(17) : T(3));
+    if (hitCount > 1 || hasDead()) fitCoefficients(state, isFirst ? FIRST_OVERSHOOT : OVERSHOOT);
     delays += f32x4.extract_lane(place, 3) / noise;
     weights += 1 / noise;
   }
@@ -120,52 +134,67 @@ function locateHits(wariness: f32, isFirst: bool, isCoupled: bool): f32 {
  * shape of a signal, which keeps one hit from taking up another's error. Returns the signal's start.
  */
 function fitEvent(): f32 {
-  const worstDoubt = assessDoubts(), hasDead = (fittedSegments & deadSegments) != 0;
-  let start = coreTime, wariness = T(0);
+  const worstDoubt = assessDoubts(), leastPasses = hitCount > 1 || hasDead() ? 2 : 1;
+  let start = coreTime, delay: f32 = 0, wariness = FIRST_WARINESS;
   binTraces(fittedSegments, start);
   projectBins();
-  let delay: f32 = 0;
-  for (let pass = 1, realignments = 0; true; pass++, wariness *= T(1)) {
-    delay = locateHits(wariness, pass == 1, hitCount > 1 || hasDead);
-    const isSettled = (wariness * worstDoubt <= T(2) * noiseVariance && (pass > 1 || hitCount == 1)) || <f32>pass >= T(9);
-    const isOffTime = abs(delay) > T(10) && <f32>realignments < T(11);
-    if (isSettled && !isOffTime) break;
-    if (isOffTime) {
-      realignments++;
-      start = min(coreTime + MOST_DELAY, max(coreTime - MOST_DELAY, start + T(12) * delay));
+  for (let pass = 1, realignments = 0; true; pass++, wariness *= WARINESS_DECAY) {
+    const isLast = pass >= MOST_PASSES || (pass >= leastPasses && wariness * worstDoubt <= SETTLED * noiseVariance);
+    delay = locateHits(wariness, pass == 1, isLast);
+    const realigns = abs(delay) > TOLERATED_DELAY && realignments++ < MOST_REALIGNMENTS;
+    if (isLast && !realigns) break;
+    if (realigns) {
+      start = min(coreTime + MOST_DELAY, max(coreTime - MOST_DELAY, start + DELAY_GAIN * delay));
       binTraces(fittedSegments, start);
     }
-    if (isOffTime || hasDead) projectBins();
+    if (realigns || hasDead()) projectBins();
   }
   return start + delay;
+}
+
+@inline function inQuadrature(a: f32, b: f32): f32 { return sqrt(a * a + b * b); }
+
+function uncertaintyOf(state: usize): f32 {
+  let perWidth = hitCount > 1 ? SHARED_ERROR_PER_WIDTH : LONE_ERROR_PER_WIDTH;
+  if (hasDead()) perWidth += ERROR_PER_BLINDNESS * blindness(modelOf(state));
+  return inQuadrature(perWidth * sqrt(positionVariance(state)), LEAST_ERROR_MM);
 }
 
 @inline function inSteps(value: f32, step: f32): i32 {
   return value < 255 * step ? <i32>nearest(value / step) : 255;
 }
 
-@inline function rating(uncertainty: f32, misfit: f32): i32 {
+@inline function ratingOf(state: usize, uncertainty: f32): i32 {
+  const misfit = load<f32>(state, HIT_CHI_SQUARE) / <f32>COMPONENTS;
   return inSteps(uncertainty, <f32>UNCERTAINTY_STEP_MM) << 8 * HIT_UNCERTAINTY |
     inSteps(misfit, <f32>MISFIT_STEP) << 8 * HIT_MISFIT;
+}
+
+/** The pair gives the separation; their centre of energy is known better than either point. */
+function writePair(hit: i32, centre: v128, start: f32, uncertainty: f32): void {
+  const state = stateOf(hit), segment = segmentOf(hit), minorKev = minorShare * measuredEnergyOf(hit);
+  const apart = sub(v128.load(minorPoint, POINT_PLACE), v128.load(majorPoint, POINT_PLACE));
+  const major = sub(centre, scale(apart, minorShare));
+  writeHit(
+    segment, measuredEnergyOf(hit) - minorKev, confined(state, major), start, v128.load(majorPoint, POINT_TRAPPING),
+    ratingOf(state, inQuadrature(uncertainty, MAJOR_ERROR_MM)),
+  );
+  writeHit(
+    segment, minorKev, confined(state, add(major, apart)), start, v128.load(minorPoint, POINT_TRAPPING),
+    ratingOf(state, inQuadrature(uncertainty, MINOR_ERROR_MM)),
+  );
 }
 
 export function searchSubspace(model: usize): void {
   beginHits(model);
   const start = fitEvent();
   for (let hit = 0; hit < hitCount; hit++) {
-    const state = stateOf(hit), segment = segmentOf(hit), energy = measuredEnergyOf(hit);
-    const place = v128.load(state, HIT_PLACE), misfit = load<f32>(state, HIT_CHI_SQUARE) / <f32>COMPONENTS;
-    const uncertainty = (hitCount > 1 ? T(13) : T(14)) * sqrt(positionVariance(state));
-    if (!seeksPairs || !findPair(state)) {
-      writeHit(segment, energy, place, start, expected(state, PATCH_TRAPPING), rating(uncertainty, misfit));
-      continue;
-    }
-    // The pair gives the separation; their centre of energy is known better than either point.
-    const apart = sub(v128.load(minorPoint, POINT_PLACE), v128.load(majorPoint, POINT_PLACE));
-    const major = confined(modelOf(hit), sub(place, scale(apart, minorShare)));
-    const minor = confined(modelOf(hit), add(place, scale(apart, 1 - minorShare)));
-    const minorKev = minorShare * energy;
-    writeHit(segment, energy - minorKev, major, start, v128.load(majorPoint, POINT_TRAPPING), rating(uncertainty * T(21) / (1 - minorShare), misfit));
-    writeHit(segment, minorKev, minor, start, v128.load(minorPoint, POINT_TRAPPING), rating(uncertainty * T(21) / minorShare, misfit));
+    const state = stateOf(hit), uncertainty = uncertaintyOf(state);
+    // Before the sharpening, since an energy correction wants the plain mean.
+    const trapping = expected(state, PATCH_TRAPPING);
+    sharpen(state);
+    const place = confined(state, expected(state, PATCH_PLACE));
+    if (seeksPairs && findPair(state)) writePair(hit, place, start, uncertainty);
+    else writeHit(segmentOf(hit), measuredEnergyOf(hit), place, start, trapping, ratingOf(state, uncertainty));
   }
 }

@@ -1,5 +1,5 @@
 // Fixed-point matrices in the tiles of layout.ts, and sums across lanes.
-import { add, mul, scale } from "../../tracking/assembly/lanes";
+import { add, mul, scale, wOf, xOf, yOf, zOf } from "../../tracking/assembly/lanes";
 import { COMPONENTS, FRACTION_BITS, TILE_BYTES, TILE_INPUTS } from "../layout";
 
 /** One, in fixed point. */
@@ -31,18 +31,17 @@ export const UNIT: f32 = <f32>(1 << FRACTION_BITS);
   return pairProducts(pairProducts(a, b), pairProducts(c, d));
 }
 
+/** Like `tile`, given each pair of inputs in all the lanes of a vector. */
+@inline export function tileOfPairs(at: usize, a: v128, b: v128, c: v128, d: v128): v128 {
+  return i32x4.add(
+    i32x4.add(i32x4.dot_i16x8_s(v128.load(at), a), i32x4.dot_i16x8_s(v128.load(at, 16), b)),
+    i32x4.add(i32x4.dot_i16x8_s(v128.load(at, 32), c), i32x4.dot_i16x8_s(v128.load(at, 48), d)),
+  );
+}
+
 /** The four i32 outputs of one tile, for eight i16 inputs. */
 @inline export function tile(at: usize, x: v128): v128 {
-  return i32x4.add(
-    i32x4.add(
-      i32x4.dot_i16x8_s(v128.load(at, 0), v128.shuffle<i32>(x, x, 0, 0, 0, 0)),
-      i32x4.dot_i16x8_s(v128.load(at, 16), v128.shuffle<i32>(x, x, 1, 1, 1, 1)),
-    ),
-    i32x4.add(
-      i32x4.dot_i16x8_s(v128.load(at, 32), v128.shuffle<i32>(x, x, 2, 2, 2, 2)),
-      i32x4.dot_i16x8_s(v128.load(at, 48), v128.shuffle<i32>(x, x, 3, 3, 3, 3)),
-    ),
-  );
+  return tileOfPairs(at, xOf(x), yOf(x), zOf(x), wOf(x));
 }
 
 @inline function addTo(to: usize, sums: v128, factor: f32): void {

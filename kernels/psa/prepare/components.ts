@@ -2,31 +2,34 @@
 import { SAMPLE_NS, SEGMENTS } from "../../../runtime/adf/layout.ts";
 import { BASIS_CHANNELS } from "../../basis/file.ts";
 import type { Random } from "../../common/random.ts";
-import { BINS, COMPONENTS, FRACTION_BITS, LEAD_SAMPLES, SLOTS } from "../layout.ts";
-import { binTaps } from "../noise.ts";
+import { BINS, COMPONENTS, FRACTION_BITS, LEAD_SAMPLES, RUN_BINS, RUNS } from "../layout.ts";
+import { BIN_TAPS } from "../noise.ts";
 import { addScaled, type Algebra, dot, Matrix } from "./algebra.ts";
 import { type Points, Resampler } from "./points.ts";
 
-const P = (globalThis as any).TUNE ?? {};
 // How far real signals stray from their basis, as standard deviations.
-const DELAY_SAMPLES = P.delay ?? 0.4;
-const DRIFT_TIME_ERROR = P.stretch ?? 0.04;
-const RISE_TIME_ERROR_SAMPLES = P.rise ?? 0.2;
-const GAIN_ERROR = P.gain ?? 0.003;
+export const DELAY_SAMPLES = 0.55;
+const DRIFT_TIME_ERROR = 0.035;
+const RISE_TIME_ERROR_SAMPLES = 0.15;
+const GAIN_ERROR = 0.002;
 
 const PREAMPLIFIER_NS = 35;
 const BIN_SAMPLES = 2;
-const WIDTH = SLOTS * BINS;
+/** They give a bin's change from one sample to the next. */
+const SLOPE_TAPS = [0, 0, ...BIN_TAPS].map((tap, index) => (tap - (BIN_TAPS[index] ?? 0)) / 2);
+const WIDTH = RUNS * RUN_BINS, RUNS_PER_SEGMENT = BINS / RUN_BINS;
 
 /** Of mean 0 and variance 1, with a bell's shape. */
 export const bell = (random: Random): number => random.between(-1, 1) + random.between(-1, 1) + random.between(-1, 1);
 
 export interface Subspace {
-  /** The segments whose traces are fitted. */
+  /** The runs that are fitted, counted through all segments. */
+  runs: number[];
+  /** The segments that they belong to. */
   channels: number[];
-  /** [slot x bin][component], orthonormal. */
+  /** [run x bin][component], orthonormal. */
   projection: Matrix;
-  /** [segment x bin], in each row: what one of each coefficient adds to all traces. The last row is the mean signal. */
+  /** [component][segment x bin]: what one of each coefficient adds to all traces. A last row holds the mean signal. */
   expansion: Matrix;
   /** [point][component]. */
   coefficients: Matrix;
@@ -34,11 +37,9 @@ export interface Subspace {
   strays: Matrix[];
 }
 
-export const DELAY_OF_STRAY = DELAY_SAMPLES;
-
-/** [point][channel x bin], through a filter that starts at sample `first`. */
-function filtered(points: Points, channels: number[], first: number, taps: number[]): Matrix {
-  const { basis, count, signal } = points, resampler = new Resampler(basis, BINS, first, BIN_SAMPLES, taps);
+/** [point][channel x bin]. The middle tap falls on the bin's first sample. */
+function filtered({ basis, count, signal }: Points, channels: number[], taps: readonly number[]): Matrix {
+  const resampler = new Resampler(basis, BINS, -LEAD_SAMPLES - (taps.length >> 1), BIN_SAMPLES, taps);
   const result = new Matrix(count, BINS * channels.length);
   for (let point = 0, at = 0; point < count; point++) {
     for (let slot = 0; slot < channels.length; slot++, at += BINS) {
@@ -48,17 +49,29 @@ function filtered(points: Points, channels: number[], first: number, taps: numbe
   return result;
 }
 
-function mostVaried({ rows, columns, values }: Matrix): number[] {
-  const variances = new Float64Array(SEGMENTS);
-  for (let at = 0; at < rows * columns; at += BINS) {
-    variances[at / BINS % SEGMENTS] += dot(values, at, values, at, BINS);
+/** The columns of these runs. */
+export function inRuns({ rows, columns, values }: Matrix, runs: number[]): Matrix {
+  const result = new Float32Array(rows * WIDTH);
+  for (let row = 0, at = 0; row < rows; row++) {
+    for (let run = 0; run < RUNS; run++) {
+      const start = row * columns + RUN_BINS * runs[run];
+      for (let bin = 0; bin < RUN_BINS; bin++) result[at++] = values[start + bin];
+    }
   }
-  return [...variances.keys()].sort((a, b) => variances[b] - variances[a]).slice(0, SLOTS);
+  return new Matrix(rows, WIDTH, result);
 }
 
-/** Each is [point][slot x bin]: a delay, slower drift, and preamplifiers that each have their own error. */
+function mostVariedRuns({ columns, values }: Matrix): number[] {
+  const variances = new Float64Array(columns / RUN_BINS);
+  for (let at = 0; at < values.length; at += RUN_BINS) {
+    variances[at % columns / RUN_BINS] += dot(values, at, values, at, RUN_BINS);
+  }
+  return [...variances.keys()].sort((a, b) => variances[b] - variances[a]).slice(0, RUNS);
+}
+
+/** Each is [point][channel x bin]: a delay, slower drift, and preamplifiers that each have their own error. */
 function straysOf(signals: Matrix, slopes: Matrix, random: Random): Matrix[] {
-  const strays = Array.from({ length: 3 }, () => new Matrix(slopes.rows, WIDTH));
+  const strays = Array.from({ length: 3 }, () => new Matrix(slopes.rows, slopes.columns));
   const [delay, drift, electronics] = strays.map(({ values }) => values);
   const decay = Math.exp(-BIN_SAMPLES * SAMPLE_NS / PREAMPLIFIER_NS);
   for (let start = 0; start < delay.length; start += BINS) {
@@ -74,26 +87,21 @@ function straysOf(signals: Matrix, slopes: Matrix, random: Random): Matrix[] {
   return strays;
 }
 
-export function findSubspace(points: Points, whitening: number, algebra: Algebra, random: Random): Subspace {
-  const taps = binTaps(whitening), first = -LEAD_SAMPLES - 1;
-  const slopeTaps = [0, 1, 2, 3, 4].map((index) => ((taps[index - 2] ?? 0) - (taps[index] ?? 0)) / 2);
-  const everywhere = filtered(points, Array.from({ length: SEGMENTS }, (_, segment) => segment), first, taps);
-  const mean = everywhere.centre(), channels = mostVaried(everywhere);
-  const signals = filtered(points, channels, first, taps);
-  const strays = straysOf(signals, filtered(points, channels, first - 1, slopeTaps), random);
-  signals.centre();
+export function findSubspace(points: Points, algebra: Algebra, random: Random): Subspace {
+  const everywhere = filtered(points, Array.from({ length: SEGMENTS }, (_, segment) => segment), BIN_TAPS);
+  const mean = everywhere.centre(), runs = mostVariedRuns(everywhere), signals = inRuns(everywhere, runs);
+  const segmentOf = (run: number): number => Math.floor(run / RUNS_PER_SEGMENT);
+  const channels = [...new Set(runs.map(segmentOf))];
+  const inChannels = runs.map((run) => RUNS_PER_SEGMENT * channels.indexOf(segmentOf(run)) + run % RUNS_PER_SEGMENT);
+  const strays = straysOf(filtered(points, channels, BIN_TAPS), filtered(points, channels, SLOPE_TAPS), random)
+    .map((stray) => inRuns(stray, inChannels));
 
   // The components must span the strays too, so they come from one real-looking example of each point.
   const examples = new Matrix(points.count, WIDTH, signals.values.slice());
   for (let point = 0; point < points.count; point++) {
-    const at = WIDTH * point;
-    for (const { values } of strays) addScaled(examples.values, at, values, at, WIDTH, bell(random));
-    channels.forEach((channel, slot) => {
-      everywhere.values.set(
-        examples.values.subarray(at + BINS * slot, at + BINS * (slot + 1)),
-        BINS * (SEGMENTS * point + channel),
-      );
-    });
+    const example = examples.row(point), whole = everywhere.row(point);
+    for (const { values } of strays) addScaled(example, 0, values, WIDTH * point, WIDTH, bell(random));
+    for (let at = 0; at < WIDTH; at++) whole[RUN_BINS * runs[Math.floor(at / RUN_BINS)] + at % RUN_BINS] = example[at];
   }
   const guess = new Matrix(COMPONENTS, WIDTH, new Float32Array(COMPONENTS * WIDTH).map(() => bell(random)));
   const projection = algebra.principalAxes(algebra.crossProduct(examples, examples), guess).transposed();
@@ -108,5 +116,5 @@ export function findSubspace(points: Points, whitening: number, algebra: Algebra
   expansion.row(COMPONENTS).set(mean);
 
   const project = (matrix: Matrix): Matrix => algebra.product(matrix, projection);
-  return { channels, projection, expansion, coefficients: project(signals), strays: strays.map(project) };
+  return { runs, channels, projection, expansion, coefficients: project(signals), strays: strays.map(project) };
 }

@@ -3,21 +3,22 @@ import { TRAPPING_TERMS } from "../../basis/file.ts";
 import type { Random } from "../../common/random.ts";
 import { AXES, COMPONENTS, PATCHES } from "../layout.ts";
 import { addScaled, type Algebra, dot, Matrix } from "./algebra.ts";
-import { bell, DELAY_OF_STRAY, type Subspace } from "./components.ts";
+import { bell, DELAY_SAMPLES, type Subspace } from "./components.ts";
 import type { Points } from "./points.ts";
 
-const P = (globalThis as any).TUNE ?? {};
-const SIMULATED_HITS = P.N ?? 8192, CLUSTERED_HITS = P.NC ?? 3072, CLUSTERING_ROUNDS = P.rounds ?? 6;
+const SIMULATED_HITS = 12288, CLUSTERED_HITS = 4096, CLUSTERING_ROUNDS = 6;
 /** Gamma rays come from the front, and thin out with depth. */
-const ATTENUATION_MM = P.depth ?? 60;
+const ATTENUATION_MM = 45;
 /** The share of hits that are two interactions. */
-const DOUBLE_SHARE = P.pm ?? 0.4;
+const DOUBLE_SHARE = 0.3;
 /** The second interaction is the nearest of up to this many random points. */
-const MOST_PARTNERS = P.partners ?? 64;
+const MOST_PARTNERS = 200;
 /** In clustering, a millimetre counts like this much of a coefficient, so that a patch is compact in space too. */
-const COEFFICIENT_PER_MM = P.pw ?? 0.012;
+const COEFFICIENT_PER_MM = 0.05;
 /** The least variance of a patch, and the least in proportion to its greatest. They keep the kernel's numbers finite. */
 const LEAST_VARIANCE = 1e-7, LEAST_VARIANCE_RATIO = 1e-4;
+/** The prior at a segment's very middle, against about 1 for a usual patch. */
+const MIDDLE_FAVOUR = 0.1;
 const LANES = 4;
 
 /** A simulated hit is its coefficients, then these. */
@@ -69,7 +70,7 @@ function simulateHits(points: Points, { coefficients, strays }: Subspace, random
     const secondShare = random.between(0, 1) < DOUBLE_SHARE ? random.between(0, 0.5) : 0;
     deposit(at, point, 1 - secondShare);
     if (secondShare > 0) deposit(at, partnerOf(point), secondShare);
-    values[at + DELAY] = DELAY_OF_STRAY * sizes[0];
+    values[at + DELAY] = DELAY_SAMPLES * sizes[0];
   }
   return hits;
 }
@@ -139,7 +140,7 @@ function fitPatch(hits: Matrix, algebra: Algebra): Patch {
   );
   const unexplained = variances.reduce((left, variance) => left - variance, diagonalSum(0, COMPONENTS));
   const rest = Math.max(
-    (P.rest ?? 1) * unexplained / (COMPONENTS - AXES),
+    unexplained / (COMPONENTS - AXES),
     LEAST_VARIANCE,
     LEAST_VARIANCE_RATIO * Math.max(...variances),
   );
@@ -152,6 +153,17 @@ function fitPatch(hits: Matrix, algebra: Algebra): Patch {
     rest,
     spread: diagonalSum(PLACE, DELAY),
   };
+}
+
+/** Estimates from noisy signals crowd towards a segment's middle. A prior that leans outwards evens that out. */
+function favourRim(patches: Patch[]): Patch[] {
+  const average = (value: (patch: Patch) => number): number =>
+    patches.reduce((sum, patch) => sum + patch.share * value(patch), 0);
+  const [x, y, z] = [0, 1, 2].map((axis) => average(({ mean }) => mean[PLACE + axis]));
+  const outwardness = ({ mean }: Patch): number =>
+    Math.hypot(mean[PLACE] - x, mean[PLACE + 1] - y, mean[PLACE + 2] - z) ** 2;
+  const usual = average(outwardness) + LEAST_VARIANCE;
+  return patches.map((patch) => ({ ...patch, share: patch.share * (MIDDLE_FAVOUR + outwardness(patch) / usual) }));
 }
 
 /** The kernel takes two candidates from each lane, so each patch goes to the lane that has the fewest near it. */
@@ -178,5 +190,5 @@ export function findPatches(
   random: Random,
 ): (Patch | undefined)[] {
   const clusters = cluster(simulateHits(points, subspace, random), algebra);
-  return dealIntoLanes(clusters.filter(({ rows }) => rows > 0).map((hits) => fitPatch(hits, algebra)));
+  return dealIntoLanes(favourRim(clusters.filter(({ rows }) => rows > 0).map((hits) => fitPatch(hits, algebra))));
 }

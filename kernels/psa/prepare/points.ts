@@ -49,7 +49,13 @@ export class Resampler {
    * Value k is the sum of taps[m] x the signal at (first + step k + m) samples of 10 ns after its start, in units of the
    * full charge. Between its samples the signal is interpolated, and beyond its ends it is held.
    */
-  constructor({ samples, stepNs, t0Sample, scale }: Basis, count: number, first: number, step: number, taps: number[]) {
+  constructor(
+    { samples, stepNs, t0Sample, scale }: Basis,
+    count: number,
+    first: number,
+    step: number,
+    taps: readonly number[],
+  ) {
     const rows = Array.from({ length: count }, (_, value) => {
       const row = new Float32Array(samples);
       taps.forEach((tap, index) => {

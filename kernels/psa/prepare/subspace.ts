@@ -4,11 +4,11 @@ import type { Basis } from "../../basis/file.ts";
 import { seededRandom } from "../../common/random.ts";
 import * as layout from "../layout.ts";
 import { Algebra, dot, Matrix } from "./algebra.ts";
-import { findSubspace, type Subspace } from "./components.ts";
+import { findSubspace, inRuns, type Subspace } from "./components.ts";
 import { findPatches, type Patch, PLACE, TRAPPING } from "./patches.ts";
 import { type Points, pointsBySegment } from "./points.ts";
 
-const { AXES, BINS, COMPONENTS, PATCHES, TILE_INPUTS, TILE_OUTPUTS } = layout;
+const { AXES, COMPONENTS, PATCHES, TILE_INPUTS, TILE_OUTPUTS } = layout;
 
 /** A hit may lie half a grid step beyond the outermost points. */
 const MARGIN_MM = 1;
@@ -29,16 +29,14 @@ class SegmentWriter {
     this.#data = new DataView(prepared.buffer, layout.SEGMENT_BYTES * segment, layout.SEGMENT_BYTES);
   }
 
-  subspace({ channels, projection, expansion }: Subspace): void {
+  subspace({ runs, channels, projection, expansion }: Subspace): void {
     this.#matrix(layout.SEGMENT_PROJECTION, projection);
     const mask = channels.reduce((bits, channel) => bits | 1n << BigInt(channel), 0n);
-    this.#data.setBigUint64(layout.SEGMENT_CHANNEL_MASK, mask, true);
-    this.#floats(layout.SEGMENT_MEAN, inSlots(expansion, channels).row(COMPONENTS));
-    channels.forEach((channel, slot) => {
-      const part = projection.values.subarray(BINS * COMPONENTS * slot, BINS * COMPONENTS * (slot + 1));
-      this.#data.setUint8(layout.SEGMENT_CHANNELS + slot, channel);
-      this.#floats(layout.SEGMENT_SLOT_STRENGTH + 4 * slot, [sumOfSquares(part) / COMPONENTS]);
-    });
+    this.#data.setBigUint64(layout.SEGMENT_CHANNELS, mask, true);
+    this.#floats(layout.SEGMENT_MEAN, inRuns(expansion, runs).row(COMPONENTS));
+    const byRun = new Matrix(runs.length, layout.RUN_BINS * COMPONENTS, projection.values);
+    this.#floats(layout.SEGMENT_RUN_STRENGTHS, runs.map((_, run) => sumOfSquares(byRun.row(run)) / COMPONENTS));
+    runs.forEach((place, run) => this.#data.setUint8(layout.SEGMENT_RUNS + run, place));
   }
 
   /** `link` is the other segment's expansion, projected on this one's components. */
@@ -112,18 +110,6 @@ class SegmentWriter {
   }
 }
 
-/** The columns of an expansion that belong to `channels`. */
-function inSlots(expansion: Matrix, channels: number[]): Matrix {
-  const result = new Matrix(expansion.rows, BINS * channels.length);
-  for (let row = 0, at = 0; row < expansion.rows; row++) {
-    for (const channel of channels) {
-      const start = row * expansion.columns + BINS * channel;
-      for (let bin = 0; bin < BINS; bin++) result.values[at++] = expansion.values[start + bin];
-    }
-  }
-  return result;
-}
-
 /** Each point is the farthest from those before it. */
 function evenlySpread(points: Points, count: number): number[] {
   const distances = new Float32Array(points.count).fill(Infinity), chosen = [points.count >> 1];
@@ -143,29 +129,27 @@ function evenlySpread(points: Points, count: number): number[] {
 export interface Preparation {
   /** For messages. */
   name: string;
-  /** From `whiteningFor`. */
-  whitening: number;
   /** The compiled `PRODUCT_KERNEL`. */
   products: WebAssembly.Module;
   /** Called with 0 to 1. */
   progress?(fraction: number): void;
 }
 
-/** The same basis and whitening always give the same bytes. */
-export function prepareSubspace(basis: Basis, { name, whitening, products, progress }: Preparation): Uint8Array {
+/** The same basis always gives the same bytes. */
+export function prepareSubspace(basis: Basis, { name, products, progress }: Preparation): Uint8Array {
   const prepared = new Uint8Array(SEGMENTS * layout.SEGMENT_BYTES), algebra = new Algebra(products);
   const segments = pointsBySegment(basis, name).map((points, segment) => {
     const random = seededRandom(`segment ${segment}`), writer = new SegmentWriter(prepared, segment);
-    const subspace = findSubspace(points, whitening, algebra, random), { channels, projection, expansion } = subspace;
+    const subspace = findSubspace(points, algebra, random), { runs, projection, expansion } = subspace;
     writer.subspace(subspace);
     writer.patches(findPatches(points, subspace, algebra, random));
     writer.points(points, subspace.coefficients);
     progress?.((segment + 1) / SEGMENTS);
-    return { writer, channels, projection, expansion };
+    return { writer, runs, projection, expansion };
   });
-  for (const { writer, channels, projection } of segments) {
+  for (const { writer, runs, projection } of segments) {
     segments.forEach(({ expansion }, other) =>
-      writer.link(other, algebra.product(inSlots(expansion, channels), projection))
+      writer.link(other, algebra.product(inRuns(expansion, runs), projection))
     );
   }
   return prepared;
