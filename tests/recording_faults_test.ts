@@ -82,10 +82,10 @@ Deno.test("a disk that fills up during any write leaves whole files that agree, 
     using scratch = new Scratch();
     const run = scratch.path("run"), kept = [];
     let left = writes, stream;
-    function filling(bytes, write) {
+    const filling = (bytes, write) => {
       if (left-- < 0) throw new Error("No space left on device");
       return write(left < 0 ? bytes.subarray(0, bytes.length >> 1) : bytes);
-    }
+    };
     await watching("writeSync", filling, async () => {
       stream = await Stream.begin(run);
       try {

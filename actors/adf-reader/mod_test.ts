@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
 import { gzipSync, zstdCompressSync } from "node:zlib";
+import { BatchPool, Catalogue } from "agaflow";
+import { AdfFile } from "../../runtime/storage/adf_file.ts";
 import { concat, CONF, frame, parse, psaFrame, RANC0, range } from "../../tests/support/frames.ts";
 import { Scratch } from "../../tests/support/run.ts";
 
@@ -92,4 +94,22 @@ Deno.test("an empty input is an error unless it is allowed, and an empty file am
   const { complete, warnings } = await copy({ a: frame(RANC0, 1), b: "" }, { files: ["a", "b"] });
   assert.ok(complete);
   assert.match(warnings[0], /b is empty/);
+});
+
+Deno.test("a slow pipe's frames do not wait for their batch to fill, wherever it pauses", async () => {
+  using scratch = new Scratch();
+  await new Deno.Command("mkfifo", { args: [scratch.path("pipe")] }).output();
+  // Open for reading too, so that neither end waits for the other.
+  const pipe = Deno.openSync(scratch.path("pipe"), { read: true, write: true }), stream = hits(1, 30);
+  pipe.writeSync(stream.subarray(0, 86 * 10 + 30));
+  using file = await AdfFile.open(scratch.path("pipe"), new Catalogue());
+  const pool = new BatchPool(), first = await file.next(pool);
+  pipe.writeSync(stream.subarray(86 * 10 + 30, 86 * 20));
+  const second = await file.next(pool);
+  pipe.writeSync(stream.subarray(86 * 20));
+  pipe.close();
+  const batches = [first, second, await file.next(pool)];
+  assert.deepEqual(batches.map(({ count }) => count), [10, 10, 10]);
+  assert.deepEqual(concat(batches.map(({ frames }) => frames)), stream);
+  assert.deepEqual([second.position(0), await file.next(pool)], [860, undefined]);
 });

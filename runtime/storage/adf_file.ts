@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import {
   type Batch,
   type BatchPool,
@@ -9,15 +10,23 @@ import {
 } from "../adf/mod.ts";
 import { InputStream } from "./input_stream.ts";
 
+/** How long frames from a slow pipe wait for their batch to fill. A recorder could lose them meanwhile. */
+const PIPE_BATCH_MS = 100;
+
 /** One ADF file, read as batches of checked frames. */
 export class AdfFile implements Disposable {
-  /** The start of a frame that the last batch had no room for. */
+  /** What was read past the last batch's frames. */
   #leftover: Uint8Array = new Uint8Array();
+  /** A read of a pipe that the last batch did not wait for. It adds to the leftover. */
+  #unfinishedRead?: Promise<unknown>;
+  #isPipe: boolean;
   #needed = 0;
   #fault?: unknown;
   #position = 0;
 
-  private constructor(readonly stream: InputStream, readonly catalogue: Catalogue, readonly source: number) {}
+  private constructor(readonly stream: InputStream, readonly catalogue: Catalogue, readonly source: number) {
+    this.#isPipe = !Deno.statSync(stream.path).isFile;
+  }
 
   /** `source` is the number that the frames' origin will carry. */
   static async open(path: string, catalogue: Catalogue, source = 0): Promise<AdfFile> {
@@ -31,8 +40,10 @@ export class AdfFile implements Disposable {
 
   /** Undefined at the end. Damage is reported, with file and offset, after the last good frame has been given. */
   async next(pool: BatchPool): Promise<Batch | undefined> {
+    await this.#unfinishedRead;
+    this.#unfinishedRead = undefined;
     while (!this.#fault) {
-      const batch = pool.take(this.#needed);
+      const batch = pool.take(Math.max(this.#needed, this.#leftover.length));
       let more = false;
       try {
         more = await this.#fill(batch);
@@ -40,7 +51,8 @@ export class AdfFile implements Disposable {
         this.#fault = error instanceof FrameError ? this.#located(error) : error;
       }
       this.#position += batch.length;
-      if (batch.count > 0) return batch;
+      // The read still owns the buffer.
+      if (batch.count > 0) return this.#unfinishedRead ? pool.copyOf(batch) : batch;
       if (!more && !this.#fault) return undefined;
     }
     throw this.#fault;
@@ -52,10 +64,20 @@ export class AdfFile implements Disposable {
 
   /** Returns whether the file goes on. */
   async #fill(batch: Batch): Promise<boolean> {
-    let filled = this.#leftover.length;
+    let filled = this.#leftover.length, overdue: Promise<void> | undefined;
     batch.bytes.set(this.#leftover);
+    this.#takeFrames(batch, filled);
     while (filled < batch.bytes.length) {
-      const count = await this.stream.read(batch.bytes.subarray(filled));
+      const read = this.stream.read(batch.bytes.subarray(filled));
+      if (this.#isPipe && batch.count > 0) overdue ??= sleep(PIPE_BATCH_MS, undefined, { ref: false });
+      const count = await (overdue ? Promise.race([read, overdue]) : read);
+      if (count === undefined) {
+        this.#unfinishedRead = read.then(
+          (count) => this.#leftover = batch.bytes.slice(batch.length, filled + count),
+          (error) => this.#fault = error,
+        );
+        return true;
+      }
       if (count === 0) {
         if (filled > batch.length) throw this.#cutOff(filled - batch.length, batch.length);
         break;
