@@ -1,5 +1,5 @@
 // The actors and topologies that ship with the program. Each is loaded only when it is named.
-import { existsSync, globSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import project from "../../package.json" with { type: "json" };
@@ -58,10 +58,12 @@ let programHash: string | undefined;
 
 function hashProgram(): string {
   const root = fileURLToPath(new URL("../", ACTORS));
-  const files = globSync("{actors,kernels,runtime}/**/*.*", { cwd: root }).filter((file) =>
-    !/(_test\.ts|\.md)$/.test(file)
-  );
-  return hashOf(...[...files.sort(), "deno.lock"].map((file) => Deno.readFileSync(join(root, file))));
+  // Every run pays for this, and a glob takes six times as long.
+  const files = ["actors", "kernels", "runtime"]
+    .flatMap((folder) => readdirSync(join(root, folder), { recursive: true, withFileTypes: true }))
+    .filter((entry) => entry.isFile() && !/^\.|(_test\.ts|\.md)$/.test(entry.name))
+    .map(({ parentPath, name }) => join(parentPath, name));
+  return hashOf(...[...files.sort(), join(root, "deno.lock")].map((file) => Deno.readFileSync(file)));
 }
 
 /** A built-in actor depends on all of the program's sources, and so has their hash. */

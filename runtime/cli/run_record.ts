@@ -135,6 +135,7 @@ function finish(entry: OpenEntry, plan: Plan, report: RunReport): void {
  */
 export async function recordRun(plan: Plan, settings: RecordSettings): Promise<RunRecord> {
   const { nodes, out } = plan, pin = pinConditions(nodes);
+  const folders = [...new Set([out, ...nodes.flatMap((node) => pathsOf(node).outputFolder)])];
   const catalogue = settings.catalogue ? RunCatalogue.at(settings.catalogue) : RunCatalogue.inFolder(out);
   const complain = (error: unknown): void =>
     settings.warn(`the catalogue has no full record of this run: ${(error as Error).message}`);
@@ -156,7 +157,7 @@ export async function recordRun(plan: Plan, settings: RecordSettings): Promise<R
       catalogue: catalogue.path,
       replays: replays && { number: replays.number, catalogue: replays.catalogue },
     });
-    const entry = catalogue.open({ topology, out, setup, files: await namedSettings(nodes) });
+    const entry = catalogue.open({ topology, out, folders, setup, files: await namedSettings(nodes) });
     return {
       number: entry.number,
       withdraw: () => attempt(entry.withdraw),
@@ -164,7 +165,7 @@ export async function recordRun(plan: Plan, settings: RecordSettings): Promise<R
     };
   } catch (error) {
     complain(error);
-    const number = catalogue.guessNumber(out);
+    const number = catalogue.guessNumber(folders);
     pin(number);
     return { number, withdraw() {}, finish() {} };
   }

@@ -1,24 +1,33 @@
 // Turns a run's record back into a plan, whose outputs all lie in a new folder.
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { InputError } from "../adf/error.ts";
-import { pathsIn, replacePaths } from "../sdk/access.ts";
+import { type PathKind, pathsIn, replacePaths } from "../sdk/access.ts";
 import { vocabularyOf } from "../sdk/manifest.ts";
 import { readOptions } from "../sdk/read_options.ts";
 import { settingOf } from "../sdk/setting.ts";
 import type { RecordedNode, RunEntry } from "../storage/catalogue/entry.ts";
 import { type Locate, within } from "../storage/catalogue/locate.ts";
-import { type StandIn, standInFor } from "../storage/catalogue/stand_ins.ts";
+import { standInsFor } from "../storage/catalogue/stand_ins.ts";
+import { runName } from "../storage/run/names.ts";
 import type { ActorEntry, Plan, PlanNode } from "../topology/plan.ts";
 import { builtInActors } from "./built_ins.ts";
 
 const READER = "adf-reader";
 
+interface StandIn {
+  /** The run's folder, where it was written. */
+  folder: string;
+  streams: string[];
+  /** The files that the producer read, which are not needed now. */
+  inputs: string[];
+}
+
 export interface Replay {
   plan: Plan;
   /** Each output of the run, and that of the replay. */
   outputs: Map<string, string>;
-  /** By the producer's name. `inputs` are the files that it read, which are not needed now. */
-  standIns: Map<string, StandIn & { inputs: string[] }>;
+  /** By the producer's name. */
+  standIns: Map<string, StandIn>;
 }
 
 /** JSON has made a null of each gap in a list. */
@@ -36,7 +45,7 @@ function completed(node: Pick<RecordedNode, "name" | "options">, { manifest }: A
   const unchanged = (path: string): string => path;
   const defaults = readOptions(Object.fromEntries(gained), settingOf({}, "the record", "."), node.name, {
     ...{ ...vocabularyOf([manifest]), inputs: [] },
-    ...{ inputPath: unchanged, inputFiles: (path) => [path], outputFile: unchanged },
+    ...{ inputPath: unchanged, inputFiles: (path) => [path], outputFile: unchanged, outputFolder: unchanged },
   });
   return { ...defaults, ...withoutNulls(node.options) as object };
 }
@@ -82,22 +91,29 @@ function withoutCopies(nodes: PlanNode[], standIns: Replay["standIns"]): PlanNod
 export async function planReplay(entry: RunEntry, locate: Locate, out: string): Promise<Replay> {
   const outputs: Replay["outputs"] = new Map(), standIns: Replay["standIns"] = new Map(), nodes: PlanNode[] = [];
   const actors = new Map<string, ActorEntry>();
-  const place = (path: string, kind: string): string =>
-    kind === "outputFile" ? outputs.set(path, join(out, within(entry.out, path) ?? path)).get(path)! : locate(path);
+  const actorFor = async (node: RecordedNode): Promise<ActorEntry> =>
+    actors.get(node.use) ?? actors.set(node.use, await actorOf(entry, node, locate)).get(node.use)!;
+  const place = (path: string, kind: PathKind): string => {
+    if (kind === "inputPath" || kind === "inputFiles") return locate(path);
+    const inside = resolve(join(out, within(entry.out, path) ?? path));
+    if (kind === "outputFile") outputs.set(path, inside);
+    return inside;
+  };
 
   for (const [index, { live: _, ...recorded }] of entry.setup.nodes.entries()) {
     // What is dropped depends on the moment, so a replay drops nothing.
     const node = { ...recorded, lossy: false } as PlanNode;
     nodes.push(node);
     if (!entry.setup.versions[node.use]) continue;
-    if (!actors.has(node.use)) actors.set(node.use, await actorOf(entry, recorded, locate));
-    let actor = actors.get(node.use)!, options = completed(node, actor);
+    let actor = await actorFor(recorded), options = completed(node, actor);
     const inputs = pathsIn(actor.manifest.options, options).inputFiles;
-    const standIn = node.inputs.length === 0 ? standInFor(entry, index, inputs.map(locate)) : undefined;
-    if (standIn) {
-      standIns.set(node.name, { ...standIn, inputs });
+    const recorders = node.inputs.length === 0 ? standInsFor(entry, index, inputs.map(locate)) : [];
+    if (recorders.length > 0) {
+      const recorder = await actorFor(recorders[0]), streams = recorders.map(({ name }) => name);
+      const [parent] = pathsIn(recorder.manifest.options, completed(recorders[0], recorder)).outputFolder;
+      const folder = join(parent, runName(entry.number));
+      standIns.set(node.name, { folder, streams, inputs });
       actor = await builtInActors().entry(READER);
-      const { folder, streams } = standIn;
       options = completed({ name: node.name, options: { files: [folder], streams, allow_empty: true } }, actor);
       Object.assign(node, { use: READER, sandbox: undefined });
     }

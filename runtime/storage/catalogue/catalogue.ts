@@ -28,7 +28,11 @@ const SUMMARY = "number, state, started, ended, topology, out, frames";
 /** Another process may withdraw a new catalogue just as this one opens it. */
 const ATTEMPTS = 2;
 
-export type Opening = Pick<RunEntry, "topology" | "out" | "files"> & { setup(number: number): RunSetup };
+export type Opening = Pick<RunEntry, "topology" | "out" | "files"> & {
+  /** Those that the run may record into, `out` among them. */
+  folders: string[];
+  setup(number: number): RunSetup;
+};
 export type Closing = Pick<RunEntry, "state" | "frames" | "files"> & { outcome: RunOutcome };
 
 /** The entry of a run of this process. */
@@ -41,8 +45,10 @@ export interface OpenEntry {
 
 const lastNumber = (database: DatabaseSync): number => valueOf<number>(database, "SELECT max(number) FROM runs") ?? 0;
 
-function lastRunFolder(out: string): number {
-  const names = existsSync(out) && Deno.statSync(out).isDirectory ? readdirSync(out) : [];
+function lastRunFolder(folders: string[]): number {
+  const names = folders.flatMap((folder) =>
+    existsSync(folder) && Deno.statSync(folder).isDirectory ? readdirSync(folder) : []
+  );
   return names.reduce((last, name) => Math.max(last, Number(/^run_(\d{4,15})$/.exec(name)?.[1] ?? 0)), 0);
 }
 
@@ -71,7 +77,7 @@ export class RunCatalogue {
     return existsSync(path) && Deno.statSync(path).isDirectory ? RunCatalogue.inFolder(path) : new RunCatalogue(path);
   }
 
-  /** Gives a run its number, which is above that of every run here and of every run folder in its `out`. */
+  /** Gives a run its number, which is above that of every run here and of every run folder in `folders`. */
   open(opening: Opening): OpenEntry {
     const newFolders = missingFolders(dirname(this.path)), isNew = !existsSync(this.path);
     const started = new Date().toISOString(), { number, release } = this.#insert(opening, started, ATTEMPTS);
@@ -100,12 +106,12 @@ export class RunCatalogue {
   }
 
   /** For a run that cannot be entered: the number that it would have had, as far as that can be told. */
-  guessNumber(out: string): number {
+  guessNumber(folders: string[]): number {
     let last = 0;
     try {
       last = readDatabase(this.path, SCHEMA, lastNumber);
     } catch { /* The folders are all that there is to go by. */ }
-    return 1 + Math.max(last, lastRunFolder(out));
+    return 1 + Math.max(last, lastRunFolder(folders));
   }
 
   list(): RunSummary[] {
@@ -134,13 +140,13 @@ export class RunCatalogue {
   }
 
   #insert(opening: Opening, started: string, attempts: number): { number: number; release(): void } {
-    const { topology, out, setup, files } = opening;
+    const { topology, out, folders, setup, files } = opening;
     let release = (): void => {};
     try {
       mkdirSync(dirname(this.path), { recursive: true });
       const number = writeDatabase(this.path, SCHEMA, (database) => {
         this.#markKilled(database);
-        const number = 1 + Math.max(lastNumber(database), lastRunFolder(out));
+        const number = 1 + Math.max(lastNumber(database), lastRunFolder(folders));
         database.prepare("INSERT INTO runs (number, state, started, topology, out, setup) VALUES (?, ?, ?, ?, ?, ?)")
           .run(number, "running", started, topology, out, JSON.stringify(setup(number)));
         addFiles(database, number, files);
