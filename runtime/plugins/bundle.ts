@@ -37,14 +37,16 @@ function screen(folder: string, { path, resolveDir }: OnResolveArgs): OnResolveR
   return refuse("is not in the plugin's own node_modules: npm install it there");
 }
 
-/** `folder` is a real path, and `entry` the text of a module that lies in it. */
-export async function bundle(folder: string, entry: string): Promise<Uint8Array> {
+/** `folder` is a real path, and `entry` the text of a module that lies in it. Stack traces start from `sourceRoot`. */
+export async function bundle(folder: string, entry: string, sourceRoot: string): Promise<Uint8Array> {
   try {
     const { outputFiles } = await build({
       stdin: { contents: entry, resolveDir: folder },
       ...{ absWorkingDir: folder, bundle: true, write: false, logLevel: "silent", tsconfigRaw: {} },
       ...{ format: "esm", platform: "neutral", mainFields: ["module", "main"], target: "es2024" },
-      ...{ sourcemap: "inline", sourcesContent: false },
+      ...{ sourcemap: "inline", sourcesContent: false, sourceRoot },
+      // The true one is a blob: URL, from which libraries cannot make others.
+      define: { "import.meta.url": JSON.stringify(new URL("mod.ts", sourceRoot)) },
       plugins: [{
         name: "confine",
         setup(builder): void {

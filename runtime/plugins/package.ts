@@ -16,6 +16,9 @@ export const API_VERSION = 1;
 export const MOST_PACKAGE_BYTES = 128e6;
 const MOST_JSON_BYTES = 1e6;
 
+/** Where stack traces place a plugin's sources, so that its package holds no path of its author's machine. */
+export const SOURCE_ROOT = "file:///plugin/";
+
 export const PACKAGE_NAME = /^(@[a-z\d][a-z\d._-]*\/)?[a-z\d][a-z\d._-]*$/;
 
 export const Identity = {

@@ -1,6 +1,7 @@
 // Runs a plugin's tests. They are the plugin's code too, so they are bundled and confined as it is.
 import { globSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { InputError } from "../adf/error.ts";
 import { confinement } from "./sandbox/program.ts";
 import { compile, readSource } from "./source.ts";
@@ -18,10 +19,8 @@ export async function runTests(path: string): Promise<boolean> {
   const source = readSource(path), { folder } = source;
   const tests = globSync("**/*_test.ts", { cwd: folder, exclude: NOT_SOURCES }).sort();
   if (tests.length === 0) throw new InputError("it has no file whose name ends in _test.ts");
-  const { code, kernels } = await compile(
-    source,
-    tests.map((file) => `import ${JSON.stringify(`./${file}`)};`).join(""),
-  );
+  const imports = tests.map((file) => `import ${JSON.stringify(`./${file}`)};`).join("");
+  const { code, kernels } = await compile(source, imports, pathToFileURL(`${folder}/`).href);
 
   const scratch = await Deno.realPath(await Deno.makeTempDir({ prefix: "agaflow-" }));
   try {
@@ -37,7 +36,7 @@ export async function runTests(path: string): Promise<boolean> {
     );
     const { flags, env } = await confinement({ read: [scratch, ...testData(folder)] }, scratch);
     const child = new Deno.Command(Deno.execPath(), {
-      args: ["test", "--quiet", ...flags, entry],
+      args: ["test", ...flags, entry],
       ...{ cwd: folder, clearEnv: true, stdin: "null" },
       env: { ...env, ...(Deno.noColor || !Deno.stdout.isTerminal()) && { NO_COLOR: "1" } },
     }).spawn();

@@ -40,5 +40,7 @@ export async function prepare(path: string): Promise<void> {
     if (!(error instanceof Deno.errors.NotFound)) throw error;
   });
   for (const file of sdkFiles()) write(join(types, file), readRuntimeFile(file));
+  const library = new URL("mod.d.ts", import.meta.resolve("fastest-levenshtein"));
+  write(join(types, "fastest-levenshtein.d.ts"), Deno.readTextFileSync(library));
   for (const crate of Object.values(kernels).filter(isCrate)) await buildCrate(folder, crate);
 }

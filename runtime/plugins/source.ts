@@ -14,6 +14,7 @@ import {
   type PluginCode,
   type PluginPackage,
   readPackage,
+  SOURCE_ROOT,
 } from "./package.ts";
 import { inspect } from "./sandbox/inspect.ts";
 
@@ -55,15 +56,19 @@ export function readSource(path: string): PluginSource {
 }
 
 /** `entry` is the text of a module in the plugin's folder. */
-export async function compile({ folder, kernels }: PluginSource, entry: string): Promise<PluginCode> {
+export async function compile(
+  { folder, kernels }: PluginSource,
+  entry: string,
+  sourceRoot: string,
+): Promise<PluginCode> {
   const compiled = new Map<string, Uint8Array>();
   for (const [name, path] of Object.entries(kernels)) compiled.set(name, await readKernel(folder, path));
-  return { code: await bundle(folder, entry), kernels: compiled };
+  return { code: await bundle(folder, entry, sourceRoot), kernels: compiled };
 }
 
 export async function packSource(path: string): Promise<PluginPackage> {
   const source = readSource(path), { folder, about } = source;
-  const plugin = await compile(source, 'export { default } from "./mod.ts";');
+  const plugin = await compile(source, 'export { default } from "./mod.ts";', SOURCE_ROOT);
   const manifest = checkManifest(await inspect(plugin, `${about.name}@${about.version}`));
   const documents = DOCUMENTS.filter((name) => existsSync(join(folder, name)))
     .map((name): [string, Uint8Array] => [name, Deno.readFileSync(confined(folder, name))]);

@@ -4,7 +4,7 @@ import { type Batch, type BatchPool, InputError } from "../../adf/mod.ts";
 import { Fault } from "../../sdk/driver.ts";
 import type { TypeName } from "../../sdk/manifest.ts";
 import type { PlanNode } from "../../topology/plan.ts";
-import { type PluginCode, storedPackage } from "../package.ts";
+import { type PluginCode, SOURCE_ROOT, storedPackage } from "../package.ts";
 import { printable } from "./printable.ts";
 import type { SandboxLink } from "./process.ts";
 import { describeIssue, type FaultReport, Reply } from "./reply.ts";
@@ -26,14 +26,12 @@ const TICK_MS = 100;
 
 /** A bug's message gains the place in the plugin's sources. */
 export function faultOf({ message, stack, origin, timestamp }: FaultReport): Fault {
-  const place = stack && /([\w@./-]+\.[cm]?[jt]s:\d+):\d+/.exec(stack.split("\n").filter(isOwnFrame).join())?.[1];
+  const place = stack?.split(SOURCE_ROOT)[1]?.match(/^[\w@./-]+:\d+/)?.[0];
   const cause = stack
     ? Object.assign(new Error(place ? `${message} (${place})` : message), { stack })
     : new InputError(message);
   return Object.assign(new Fault(cause), { origin, timestamp });
 }
-
-const isOwnFrame = (line: string): boolean => /^\s+at /.test(line) && !/file:|ext:|node:/.test(line);
 
 export class SandboxClient {
   /** Set once the process is being ended. */

@@ -58,7 +58,16 @@ export class SandboxProcess {
     const { flags, env } = await confinement(joinAccess([access, own]), folder);
     const v8 = `--v8-flags=--no-liftoff,--max-old-space-size=${Math.ceil(memoryBytes / 1e6) + HEAP_MARGIN_MB}`;
     const child = new Deno.Command(Deno.execPath(), {
-      args: ["run", "--quiet", ...flags, v8, await sandboxProgram(), folder, String(memoryBytes)],
+      args: [
+        "run",
+        "--quiet",
+        "--unstable-worker-options",
+        ...flags,
+        v8,
+        await sandboxProgram(),
+        folder,
+        String(memoryBytes),
+      ],
       // In a session of its own it has no terminal, and Ctrl-C leaves it to finish its frames.
       ...{ cwd: folder, clearEnv: true, env: { ...env, NO_COLOR: "1" }, detached: true },
       ...{ stdin: "piped", stdout: "piped", stderr: "piped" },

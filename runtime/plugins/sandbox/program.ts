@@ -44,7 +44,7 @@ export async function confinement(
 ): Promise<{ flags: string[]; env: Record<string, string> }> {
   const path = await sandboxProgram(), url = pathToFileURL(path).href, config = join(folder, "deno.json");
   const access = joinAccess([granted, { read: [path] }]);
-  // To Deno an empty list means everything.
+  // Flags could not hold a path with a comma. To Deno an empty list means everything.
   const permissions = Object.fromEntries(Object.entries(access).filter(([, targets]) => targets.length > 0));
   await Deno.writeTextFile(
     config,
@@ -55,7 +55,13 @@ export async function confinement(
     flags: ["--config", config, "-P", "--no-lock", "--no-prompt", "--no-remote", "--no-npm", "--no-check"],
     env: {
       ...Object.fromEntries(Object.entries(Deno.env.toObject()).filter(([name]) => passed.includes(name))),
-      ...{ DENO_DIR: NOWHERE, TMPDIR: NOWHERE, DENO_NO_UPDATE_CHECK: "1", DENO_NO_PACKAGE_JSON: "1" },
+      ...{
+        DENO_DIR: NOWHERE,
+        TMPDIR: NOWHERE,
+        DENO_LOG: "error",
+        DENO_NO_UPDATE_CHECK: "1",
+        DENO_NO_PACKAGE_JSON: "1",
+      },
     },
   };
 }

@@ -1,4 +1,6 @@
 // The main thread of a sandbox. The plugin runs in a worker, so this one stays free to watch it.
+import { CAPABILITIES } from "../../sdk/access.ts";
+
 const MEMORY_CHECK_MS = 10;
 
 export const socketIn = (folder: string): string => `${folder}/socket`;
@@ -13,7 +15,9 @@ export async function watch(program: string, folder: string, memoryBytes: number
       Deno.exit(1);
     }
   };
-  const guest = new Worker(program, { type: "module", name: folder });
+  // Named one by one they are copied, so that what the guest gives up is not lost here too.
+  const permissions = Object.fromEntries(CAPABILITIES.map((capability) => [capability, "inherit"]));
+  const guest = new Worker(program, { type: "module", name: folder, deno: { permissions } });
   guest.onerror = ({ message }) => end(`crashed: ${message}`);
   guest.onmessage = () => {
     guest.onmessage = ({ data }) => end(`crashed: ${data}`);
