@@ -82,14 +82,39 @@ Deno.test("processes that share a catalogue get numbers of their own, above any 
     out,
     ...args
   ) => ["run", "t.yaml", "--workers", "0", "--catalogue", "all/shared.db", "--out", out, ...args];
+  const faulty = run("never", "--set", "post.core_gate=[2 keV, 1 keV]");
+  await refused(scratch, /lower limit is above/, ...faulty);
   await Promise.all(range(5).map((index) => succeed(scratch, ...run(`o${index}`))));
-  await refused(scratch, /lower limit is above/, ...run("never", "--set", "post.core_gate=[2 keV, 1 keV]"));
+  await refused(scratch, /lower limit is above/, ...faulty);
   await succeed(scratch, ...run("late"));
   await succeed(scratch, ...run("last"));
   const catalogue = RunCatalogue.at(scratch.path("all/shared.db"));
   assert.deepEqual(states(catalogue), [1, 2, 3, 4, 5, 42, 43].map((number) => `${number} complete`));
   assert.equal(new Set(catalogue.list().map(({ out }) => out)).size, 7);
   assert.deepEqual(scratch.list("all"), ["shared.db"]);
+});
+
+Deno.test("runs that withdraw from a new catalogue cost no other its entry", async () => {
+  using scratch = new Scratch({
+    "open.js": `
+      import { RunCatalogue } from "${import.meta.resolve("../runtime/storage/catalogue/catalogue.ts")}";
+      onmessage = ({ data: [path, withdraws] }) => {
+        const entry = new RunCatalogue(path).open({ topology: "", out: "", folders: [], files: [], setup: () => ({}) });
+        if (withdraws) entry.withdraw();
+        else entry.close({ state: "complete", frames: 0, files: [], outcome: {} });
+        postMessage(entry.number);
+      };`,
+  });
+  const workers = range(5).map(() => new Worker(`file://${scratch.path("open.js")}`, { type: "module" }));
+  for (const round of range(15)) {
+    const catalogue = catalogueIn(scratch, `${round}/out`);
+    const numbers = await Promise.all(workers.map((worker, index) => {
+      worker.postMessage([catalogue.path, index < 3]);
+      return new Promise((resolve) => worker.onmessage = ({ data }) => resolve(data));
+    }));
+    assert.deepEqual(states(catalogue), numbers.slice(3).sort().map((number) => `${number} complete`));
+  }
+  for (const worker of workers) worker.terminate();
 });
 
 Deno.test("a run shows as running while it lives, as killed afterwards, and keeps its number", async () => {

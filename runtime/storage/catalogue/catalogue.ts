@@ -1,11 +1,12 @@
 // The run catalogue: one SQLite file, which any number of processes may share.
-import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { DatabaseSync } from "node:sqlite";
 import { InputError } from "../../adf/error.ts";
 import type { Fingerprint } from "../fingerprints.ts";
 import { readDatabase, type Schema, valueOf, writeDatabase } from "../sqlite.ts";
 import type { RunEntry, RunOutcome, RunSetup, RunSummary } from "./entry.ts";
+import { inTurn } from "./turn.ts";
 
 const USUAL_NAME = "runs.sqlite";
 
@@ -24,9 +25,6 @@ const SCHEMA: Schema = {
     );`,
 };
 const SUMMARY = "number, state, started, ended, topology, out, frames";
-
-/** Another process may withdraw a new catalogue just as this one opens it. */
-const ATTEMPTS = 2;
 
 export type Opening = Pick<RunEntry, "topology" | "out" | "files"> & {
   /** Those that the run may record into, `out` among them. */
@@ -80,7 +78,8 @@ export class RunCatalogue {
   /** Gives a run its number, which is above that of every run here and of every run folder in `folders`. */
   open(opening: Opening): OpenEntry {
     const newFolders = missingFolders(dirname(this.path)), isNew = !existsSync(this.path);
-    const started = new Date().toISOString(), { number, release } = this.#insert(opening, started, ATTEMPTS);
+    const started = new Date().toISOString(),
+      { number, release } = inTurn(this.path, () => this.#insert(opening, started));
     return {
       number,
       close: ({ state, frames, outcome, files }) => {
@@ -94,13 +93,18 @@ export class RunCatalogue {
         });
       },
       withdraw: () => {
-        writeDatabase(this.path, SCHEMA, (database) => {
+        inTurn(this.path, () => {
           release();
-          if (isNew && valueOf(database, "SELECT count(*) FROM runs") === 1) return rmSync(this.path);
-          database.prepare("DELETE FROM files WHERE run = ?").run(number);
-          database.prepare("DELETE FROM runs WHERE number = ?").run(number);
+          const left = writeDatabase(this.path, SCHEMA, (database) => {
+            database.prepare("DELETE FROM files WHERE run = ?").run(number);
+            database.prepare("DELETE FROM runs WHERE number = ?").run(number);
+            return valueOf(database, "SELECT count(*) FROM runs");
+          });
+          if (isNew && left === 0) rmSync(this.path);
         });
-        for (const folder of newFolders) if (readdirSync(folder).length === 0) rmdirSync(folder);
+        try {
+          for (const folder of newFolders) rmdirSync(folder);
+        } catch { /* Something else has come to use it. */ }
       },
     };
   }
@@ -139,11 +143,10 @@ export class RunCatalogue {
     });
   }
 
-  #insert(opening: Opening, started: string, attempts: number): { number: number; release(): void } {
+  #insert(opening: Opening, started: string): { number: number; release(): void } {
     const { topology, out, folders, setup, files } = opening;
     let release = (): void => {};
     try {
-      mkdirSync(dirname(this.path), { recursive: true });
       const number = writeDatabase(this.path, SCHEMA, (database) => {
         this.#markKilled(database);
         const number = 1 + Math.max(lastNumber(database), lastRunFolder(folders));
@@ -156,8 +159,7 @@ export class RunCatalogue {
       return { number, release };
     } catch (error) {
       release();
-      if (attempts === 1) throw error;
-      return this.#insert(opening, started, attempts - 1);
+      throw error;
     }
   }
 
