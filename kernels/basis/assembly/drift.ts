@@ -1,5 +1,5 @@
 // Drifts an electron and a hole through a crystal's fields.
-import { add, all, dot, mul, scale, square, sub, xOf, yOf, zOf } from "../../tracking/assembly/lanes";
+import { add, all, dot, mul, scale, square, sub, xOf, yOf, zOf } from "../../common/assembly/lanes";
 import {
   CRYSTAL_BIAS, CRYSTAL_ELECTRONS, CRYSTAL_HOLES, CRYSTAL_IMPURITY, ELECTRIC_BYTES, FIELDS_ELECTRIC, MOST_STEPS,
   STEPS_PER_BIAS_FIELD, STEPS_PER_CHARGE_FIELD, VELOCITY_ROW_BYTES, VELOCITY_ROW_FIELD, VELOCITY_ROWS, WEIGHTS_BYTES,

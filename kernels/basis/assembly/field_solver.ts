@@ -1,11 +1,11 @@
 // The kernel that computes a crystal's fields, one group of four lanes at a time.
-import { add, all, mul, scale, sub, xOf } from "../../tracking/assembly/lanes";
+import { add, all, mul, scale, sub, xOf } from "../../common/assembly/lanes";
 import {
   COARSE_MM, CORE_LANE, ELECTRIC_BYTES, GRID_LENGTH, GRID_PLANE, GRID_WIDTH, MESH_CORE_DEPTH, MESH_OUTER_DEPTH, NODES,
   STEPS_PER_BIAS_FIELD, STEPS_PER_CHARGE_FIELD, STEPS_PER_DEPTH, STEPS_PER_WEIGHT,
 } from "../layout";
 import { depthAt, mesh, potentialAt, pull, solve, stepBack } from "./relax";
-import { rounded } from "./rounding";
+import { rounded } from "../../common/assembly/rounding";
 
 export { mesh };
 /** 4 x i16 a node. */

@@ -1,5 +1,5 @@
 // Looks values up in a crystal's fields. Places are in grid units: mm from the grid's first node.
-import { add, all, greater, lesser, scale, sub } from "../../tracking/assembly/lanes";
+import { add, all, greater, lesser, scale, sub } from "../../common/assembly/lanes";
 import { CRYSTAL_FIELDS, GRID_HALF_WIDTH, GRID_LENGTH, GRID_PLANE, GRID_WIDTH } from "../layout";
 
 @inline export function fieldsOf(crystal: usize): usize { return load<u32>(crystal, CRYSTAL_FIELDS); }

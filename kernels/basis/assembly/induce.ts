@@ -1,7 +1,7 @@
 // The charge that one interaction induces. By Shockley and Ramo, an electrode's signal is its weighting potential at
 // the hole less that at the electron.
 import { SEGMENTS } from "../../../runtime/adf/layout";
-import { add, all, scale } from "../../tracking/assembly/lanes";
+import { add, all, scale } from "../../common/assembly/lanes";
 import {
   CORE_LANE, CRYSTAL_ELECTRON_LOSS, CRYSTAL_HOLE_LOSS, FIELDS_WEIGHTS, LANES_BYTES, MOST_STEPS, STEPS_PER_WEIGHT,
   WEIGHTS_BYTES,

@@ -1,5 +1,5 @@
 // From induced charge to traces: crosstalk, then each preamplifier's rise and decay.
-import { add, all, div, mul, scale, square, storeByAxis, sub } from "../../tracking/assembly/lanes";
+import { add, all, div, mul, scale, square, storeByAxis, sub } from "../../common/assembly/lanes";
 import { CORE_LANE, CRYSTAL_CROSSTALK, CRYSTAL_DECAY, CRYSTAL_RISE, LANES, LANES_BYTES, MOST_STEPS } from "../layout";
 import { current } from "./induce";
 

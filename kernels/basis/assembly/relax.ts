@@ -1,5 +1,5 @@
 // Solves Laplace's or Poisson's equation for four potentials at once, by successive over-relaxation.
-import { add, all, mul, scale, sub } from "../../tracking/assembly/lanes";
+import { add, all, mul, scale, sub } from "../../common/assembly/lanes";
 import {
   COARSE_MM, ELECTRODE_PROBES, GRID_LENGTH, GRID_PLANE, GRID_WIDTH, MESH_CORE_DEPTH, MESH_ELECTRODES, MESH_OUTER_DEPTH,
   NODES,

@@ -7,7 +7,7 @@ import { Carrier, drift, electron, hole } from "./drift";
 import { placeAt } from "./grid";
 import { collectingSegment, current, induce, inducedSteps } from "./induce";
 import { addToPulse, clearPulse, respond, RESPONSE_BYTES, responses } from "./preamplifier";
-import { rounded } from "./rounding";
+import { rounded } from "../../common/assembly/rounding";
 
 export { current };
 

@@ -8,10 +8,10 @@ import { induce, inducedSteps } from "../../basis/assembly/induce";
 import {
   addToPulse, amplitudes, clearPulse, fade, respond, RESPONSE_BYTES, responses,
 } from "../../basis/assembly/preamplifier";
-import { rounded } from "../../basis/assembly/rounding";
+import { rounded } from "../../common/assembly/rounding";
 import { CORE_LANE, CRYSTAL_BYTES, CRYSTAL_DECAY, LANES_BYTES, SAMPLE_PHASE } from "../../basis/layout";
 import { gaussian, gaussians, seedRandom } from "../../common/assembly/random";
-import { add, all, lesser, mul, scale, sub } from "../../tracking/assembly/lanes";
+import { add, all, lesser, mul, scale, sub } from "../../common/assembly/lanes";
 import {
   CHANNEL_BASELINE, CHANNEL_COUNTS_PER_KEV, CHANNEL_DELAY, CHANNEL_LAST_PULSE, CHANNEL_TAIL, ENERGY_FILTER_SAMPLES,
   LAST_PULSE_TIME, RAW_SAMPLES,

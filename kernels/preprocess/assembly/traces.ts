@@ -1,5 +1,5 @@
 // One trace from ADC counts to keV: baseline, gain, time alignment and decay correction in a single pass.
-import { rounded } from "../../basis/assembly/rounding";
+import { rounded } from "../../common/assembly/rounding";
 import { BASELINE_SAMPLES, DECAYS, FAR_WEIGHTS, LAGS, NEAR_WEIGHTS, SUBTRACTS_BASELINE } from "../layout";
 import { fourSamples, meanOf } from "./channels";
 

@@ -1,6 +1,6 @@
 // Turns traces into the bins that are fitted: aligned on the signal's start, with white noise.
 import { SEGMENTS } from "../../../runtime/adf/layout";
-import { add, scale, setVector, vectorAt, xOf, yOf } from "../../tracking/assembly/lanes";
+import { add, scale, setVector, vectorAt, xOf, yOf } from "../../common/assembly/lanes";
 import {
   BINS, COMPONENTS, LEAD_SAMPLES, RUN_BINS, RUNS, SEGMENT_MEAN, SEGMENT_PROJECTION, SEGMENT_RUN_STRENGTHS, SEGMENT_RUNS,
   TILE_BYTES, WHITENING,

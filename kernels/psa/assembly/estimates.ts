@@ -1,5 +1,5 @@
 // What a hit's weighed patches say of it. Within a patch, everything is linear in the signal.
-import { add, all, div, dot, mul, plus, scale, square, sub, wOf, xOf, yOf, zOf } from "../../tracking/assembly/lanes";
+import { add, all, div, dot, mul, plus, scale, square, sub, wOf, xOf, yOf, zOf } from "../../common/assembly/lanes";
 import {
   FRACTION_BITS, PATCH_CENTRE, PATCH_EXPANSION, PATCH_LEVERS, PATCH_PLACE, PATCH_SPREAD, PATCH_VARIANCES, TILE_BYTES,
 } from "../layout";

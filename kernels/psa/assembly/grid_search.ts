@@ -1,6 +1,6 @@
 // The classic searches: each hit in turn takes the grid point whose signal best matches what the others leave over.
 import { SEGMENTS } from "../../../runtime/adf/layout";
-import { add, scale } from "../../tracking/assembly/lanes";
+import { add, scale } from "../../common/assembly/lanes";
 import {
   CELL_BYTES, CELL_NEIGHBOUR_COUNT, CELL_NEIGHBOURS, CELL_POINT, COMPARED_LEAD_SAMPLES, COMPARED_SAMPLES, GRID_BYTES,
   GRID_CELL_COUNT, GRID_CELLS, GRID_POINT_BYTES, GRID_POINT_COUNT, GRID_POINT_PLACE, GRID_POINT_SIGNAL,

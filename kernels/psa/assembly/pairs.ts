@@ -1,5 +1,5 @@
 // Tests whether a segment's signal is that of two interactions, by fitting it with mixtures of two basis points.
-import { add, all, div, greater, lesser, mul, scale, square, sub, where } from "../../tracking/assembly/lanes";
+import { add, all, div, greater, lesser, mul, scale, square, sub, where } from "../../common/assembly/lanes";
 import { PAIR_POINTS, POINT_BYTES, POINT_COEFFICIENTS, POINT_PLACE, SEGMENT_POINTS } from "../layout";
 import { HIT_NOISE, HIT_TARGET, kevOf, modelOf } from "./hits";
 import { floats, sumOfLanes, sumsOf, UNIT } from "./vectors";

@@ -1,5 +1,5 @@
 // The matrix products that preparing a basis spends its time on.
-import { add, all, mul } from "../../tracking/assembly/lanes";
+import { add, all, mul } from "../../common/assembly/lanes";
 
 /** The memory from here on is the caller's. */
 export const FREE: usize = __heap_base;

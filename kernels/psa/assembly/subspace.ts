@@ -1,6 +1,6 @@
 // Method subspace: fits the hits of one event, and their common start time, in a few numbers a segment.
 import { HIT_MISFIT, HIT_UNCERTAINTY, MISFIT_STEP, UNCERTAINTY_STEP_MM } from "../../../runtime/adf/layout";
-import { add, all, greater, lesser, scale, sub } from "../../tracking/assembly/lanes";
+import { add, all, greater, lesser, scale, sub } from "../../common/assembly/lanes";
 import {
   COMPONENTS, LINK_BYTES, LINK_MATRIX, LINK_MEAN, LINK_STRENGTH, PATCH_PLACE, PATCH_TRAPPING, POINT_PLACE,
   POINT_TRAPPING, RUN_BINS, RUNS, SEGMENT_BYTES, SEGMENT_CHANNELS, SEGMENT_HIGHEST, SEGMENT_LINKS, SEGMENT_LOWEST,

@@ -1,5 +1,5 @@
 // Fixed-point matrices in the tiles of layout.ts, and sums across lanes.
-import { add, mul, scale, wOf, xOf, yOf, zOf } from "../../tracking/assembly/lanes";
+import { add, mul, scale, wOf, xOf, yOf, zOf } from "../../common/assembly/lanes";
 import { COMPONENTS, FRACTION_BITS, TILE_BYTES, TILE_INPUTS } from "../layout";
 
 /** One, in fixed point. */

@@ -3,7 +3,7 @@ import { minusLog } from "../../common/assembly/random";
 import {
   add, all, div, dots, exponential, greater, greatest, lesser, mul, plus, scale, square, storeByAxis, sub, vectorAt,
   wOf, xOf, yOf, zOf,
-} from "../../tracking/assembly/lanes";
+} from "../../common/assembly/lanes";
 import {
   COMPONENTS, PATCH_BYTES, PATCH_CENTRE, PATCH_PLACE, PATCH_PROJECTION, PATCH_REST, PATCH_VARIANCES, PATCHES,
   SEGMENT_CENTRE_NORMS, SEGMENT_CENTRES, SEGMENT_PATCHES, TILE_BYTES,

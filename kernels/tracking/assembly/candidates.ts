@@ -1,7 +1,7 @@
 // Candidate gamma rays. The likeliest links that close no loop make a forest, and a candidate is any connected piece
 // of it that its links, held or cut each by its own probability, give a fair chance.
 import { hitCount, MOST_HITS } from "./events";
-import { greater, mul } from "./lanes";
+import { greater, mul } from "../../common/assembly/lanes";
 import { linkAt, linkCount, MOST_LINKS } from "./links";
 import { reserve } from "./memory";
 import { indexAt, keyOf, sortKeys } from "./sort";

@@ -4,7 +4,7 @@ import { TABLE_FIRST_BITS, TABLE_ROWS, TABLE_SHIFT } from "../layout";
 import { ELECTRON_KEV, TABLE_BYTES } from "./germanium";
 import {
   add, all, div, dots, greater, lesser, mul, plus, scale, square, sub, where,
-} from "./lanes";
+} from "../../common/assembly/lanes";
 import { reserve } from "./memory";
 import { Leg, MOST_SITES, siteAt, versine } from "./sites";
 

@@ -10,7 +10,7 @@ import {
   CRYSTAL_AXES, CRYSTAL_BYTES, CRYSTAL_FACE, IMPOSSIBLE_HIT, MAX_EVENT_HITS, MAX_HIT_KEV, MAX_HIT_OFFSET_MM,
   TOO_MANY_HITS, TRACKED, TRACKED_WITH_RECOIL, UNKNOWN_CRYSTAL,
 } from "../layout";
-import { add, all, div, dot, mul, sub, xOf, yOf, zOf } from "./lanes";
+import { add, all, div, dot, mul, sub, xOf, yOf, zOf } from "../../common/assembly/lanes";
 import { reserve } from "./memory";
 
 const CHUNK_HITS = 192;

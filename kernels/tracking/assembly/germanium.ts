@@ -1,6 +1,6 @@
 // How much germanium a gamma ray crosses, and what it does there.
 import { TABLE_FIRST_BITS, TABLE_ROWS, TABLE_SHIFT } from "../layout";
-import { add, all, dots, greater, lesser, scale, square, sub } from "./lanes";
+import { add, all, dots, greater, lesser, scale, square, sub } from "../../common/assembly/lanes";
 
 export const ELECTRON_KEV: f32 = 511;
 export const TABLE_BYTES = 16 * TABLE_ROWS;

@@ -6,7 +6,7 @@ import { LINK_INPUTS, LINK_NARROW, LINK_WIDE } from "../layout";
 import { Event, eventAt, eventCount, Hit, HIT_RECORD_BYTES, hitAt, hitCount, MOST_HITS } from "./events";
 import {
   add, all, div, dot, dots, greater, lesser, plus, scale, sigmoid, square, storeByAxis, sub, vectorAt,
-} from "./lanes";
+} from "../../common/assembly/lanes";
 import { reserve } from "./memory";
 import { linear, logarithm, Network, put } from "./network";
 import { coverage, Leg, Site, siteAt, versine } from "./sites";

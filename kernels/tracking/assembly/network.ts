@@ -1,5 +1,5 @@
 // Small ReLU networks in 16-bit fixed point, on four cases at once. Integers double the speed and cannot be NaN.
-import { plus, scale, setVector, vectorAt } from "./lanes";
+import { plus, scale, setVector, vectorAt } from "../../common/assembly/lanes";
 
 /** Inputs and activations count in steps of 2^-VALUE_BITS, weights in steps of 2^-WEIGHT_BITS. */
 export const VALUE_BITS = 8;

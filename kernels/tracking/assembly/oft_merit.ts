@@ -3,7 +3,7 @@
 import { KIND_COMPTON, KIND_PAIR } from "../../../runtime/adf/layout";
 import { Hit, TINY_MM2 } from "./events";
 import { ELECTRON_KEV, lookUp, shellPath, TABLE_BYTES } from "./germanium";
-import { add, all, div, dots, greater, mul, plus, scale, square, storeByAxis, sub, wOf, xOf, yOf, zOf } from "./lanes";
+import { add, all, div, dots, greater, mul, plus, scale, square, storeByAxis, sub, wOf, xOf, yOf, zOf } from "../../common/assembly/lanes";
 
 export const CLUSTER_HITS = 10;
 const ORDERED_HITS = 7;

@@ -6,7 +6,7 @@ import { Candidate } from "./candidates";
 import { restOf, startAt, sumChains } from "./chains";
 import { hitAt, MOST_HITS } from "./events";
 import { ELECTRON_KEV } from "./germanium";
-import { add, all, div, dots, greater, lesser, plus, scale, setVector, sub, vectorAt, where } from "./lanes";
+import { add, all, div, dots, greater, lesser, plus, scale, setVector, sub, vectorAt, where } from "../../common/assembly/lanes";
 import { linear, logarithm, Network, put } from "./network";
 import { MOST_SITES, siteAt } from "./sites";
 

@@ -7,7 +7,7 @@ import { hitAt } from "./events";
 import { ELECTRON_KEV } from "./germanium";
 import {
   add, all, div, dots, exponential, greater, lesser, mul, plus, scale, sigmoid, storeByAxis, sub, vectorAt, where,
-} from "./lanes";
+} from "../../common/assembly/lanes";
 import { indicator, linear, logarithm, Network, put } from "./network";
 import { coverage, MOST_SITES, siteAt } from "./sites";
 

@@ -1,7 +1,7 @@
 // Hits side by side: a Site holds one hit of each of four cases, a vector for each property.
 import { Hit, TINY_MM2 } from "./events";
 import { ELECTRON_KEV, shellPath } from "./germanium";
-import { all, div, dots, mul, plus, scale, storeByAxis, sub } from "./lanes";
+import { all, div, dots, mul, plus, scale, storeByAxis, sub } from "../../common/assembly/lanes";
 
 /** The fields are those of a Hit's four vectors, in order. */
 @unmanaged export class Site {

@@ -1,5 +1,5 @@
 // The one matrix product that both passes through a network need.
-import { add, all, greater, mul } from "../lanes";
+import { add, all, greater, mul } from "../../../common/assembly/lanes";
 
 export enum Finish {
   /** Stores the product, or zero where it is negative. */
