@@ -12,7 +12,8 @@ const ALLOWED = {
   plugins: ["adf", "sdk", "storage", "topology"],
   engine: ["adf", "sdk", "storage", "topology", "plugins"],
   actors: ["sdk", "storage", "kernels"],
-  cli: ["adf", "sdk", "storage", "topology", "plugins", "engine", "kernels"],
+  monitor: ["adf", "storage"],
+  cli: ["monitor", "adf", "sdk", "storage", "topology", "plugins", "engine", "kernels"],
 };
 
 const sources = globSync("{runtime,actors,kernels}/**/*.ts", { cwd: ROOT })

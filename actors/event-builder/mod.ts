@@ -38,14 +38,17 @@ export default defineActor({
     if (type !== undefined && !isComposite(type)) {
       throw new InputError(`${catalogue.nameOf(type)} cannot hold other frames`);
     }
+    const windowTicks = Math.floor(options.window / layout.TICK_NS),
+      timeOffsets = options.offsets.map((offset) => wholeTicks(offset));
     const builder = new Builder({
-      windowTicks: Math.floor(options.window / layout.TICK_NS),
+      windowTicks,
       minFold: options.min_fold,
       mandatory: options.mandatory.map((id) => ({ id, reason: `no ${catalogue.nameOf(id)} in the event` })),
       type,
     });
     return {
-      timeOffsets: options.offsets.map((offset) => wholeTicks(offset)),
+      timeOffsets,
+      coincidenceTicks: windowTicks + Math.max(...timeOffsets) - Math.min(...timeOffsets),
       batch(input, out): void {
         input.take();
         builder.add(input.batch, out);

@@ -10,6 +10,7 @@ const MOST_DECAYS_A_CALL = 100_000;
 export default defineActor({
   summary: "Simulates a gamma-ray source inside the array.",
   role: "producer",
+  live: "real_time",
   options: OPTIONS,
   trigger: { gives: [crystal, psa, truth, recoil, ancillary] },
   memory: ({ emit }): Record<string, number> => emit === "traces" ? { "fields of three shapes": 3 * FIELDS_BYTES } : {},

@@ -127,6 +127,16 @@ export class Batch {
     return frame;
   }
 
+  /** A copy of the frames from `first` up to `end`, in a buffer of just the right size. */
+  slice(first: number, end: number): Batch {
+    const part = new Batch(
+      new ArrayBuffer(this.start(end) - this.start(first)),
+      new ArrayBuffer(ENTRY * Float64Array.BYTES_PER_ELEMENT * Math.max(1, end - first)),
+    );
+    part.extend(this, first, end);
+    return part;
+  }
+
   /** A copy in `buffer`, or in a new one of just the right size. */
   copy(buffer: ArrayBuffer = new ArrayBuffer(this.length)): Batch {
     new Uint8Array(buffer).set(this.frames);

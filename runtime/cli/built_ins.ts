@@ -50,7 +50,9 @@ export class TrustedActors implements Library {
 }
 
 export const builtInModules = (): Map<string, string> =>
-  new Map(namesIn(ACTORS).map((name) => [name, new URL(`${name}/mod.ts`, ACTORS).href]));
+  new Map(
+    namesIn(ACTORS).filter((name) => !name.includes(".")).map((name) => [name, new URL(`${name}/mod.ts`, ACTORS).href]),
+  );
 
 export const builtInActors = (): TrustedActors => new TrustedActors(builtInModules());
 

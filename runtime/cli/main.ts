@@ -7,6 +7,7 @@ import * as adf from "./adf.ts";
 import * as basis from "./basis.ts";
 import { EXIT } from "./common.ts";
 import * as conditions from "./conditions.ts";
+import * as ctl from "./ctl.ts";
 import * as graph from "./graph.ts";
 import * as plugin from "./plugin.ts";
 import * as run from "./run.ts";
@@ -15,7 +16,7 @@ import * as schema from "./schema.ts";
 import * as validate from "./validate.ts";
 
 const program = new Command("agaflow").description(project.description).version(project.version).exitOverride();
-for (const command of [run, validate, graph, actors, schema, adf, runs, conditions, basis, plugin]) {
+for (const command of [run, validate, graph, actors, schema, adf, ctl, runs, conditions, basis, plugin]) {
   command.declare(program);
 }
 

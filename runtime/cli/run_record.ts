@@ -129,14 +129,23 @@ function finish(entry: OpenEntry, plan: Plan, report: RunReport): void {
   });
 }
 
+const foldersOf = (
+  { out, nodes }: Plan,
+): string[] => [...new Set([out, ...nodes.flatMap((node) => pathsOf(node).outputFolder)])];
+const catalogueOf = ({ out }: Plan, file?: string): RunCatalogue =>
+  file ? RunCatalogue.at(file) : RunCatalogue.inFolder(out);
+
+/** The number that a run gets if no other takes it first. */
+export const nextRunNumber = (plan: Plan, catalogue?: string): number =>
+  catalogueOf(plan, catalogue).guessNumber(foldersOf(plan));
+
 /**
  * Call it just before the run starts: it gives the run its number, and pins the conditions in the plan's options.
  * It throws only if the conditions are at fault, and has then written nothing.
  */
 export async function recordRun(plan: Plan, settings: RecordSettings): Promise<RunRecord> {
   const { nodes, out } = plan, pin = pinConditions(nodes);
-  const folders = [...new Set([out, ...nodes.flatMap((node) => pathsOf(node).outputFolder)])];
-  const catalogue = settings.catalogue ? RunCatalogue.at(settings.catalogue) : RunCatalogue.inFolder(out);
+  const folders = foldersOf(plan), catalogue = catalogueOf(plan, settings.catalogue);
   const complain = (error: unknown): void =>
     settings.warn(`the catalogue has no full record of this run: ${(error as Error).message}`);
   const attempt = (write: () => void): void => {

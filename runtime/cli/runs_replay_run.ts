@@ -11,7 +11,7 @@ import { runName, streamLabel } from "../storage/run/names.ts";
 import { freeName } from "../topology/paths.ts";
 import { EXIT, formatTable, print, printJson } from "./common.ts";
 import { refuseFilledFolder } from "./new_folder.ts";
-import { runPlan } from "./run.ts";
+import { runPlan } from "./run_plan.ts";
 import { filesOf, versionsOf } from "./run_record.ts";
 import type { RunReport } from "./run_report.ts";
 import { type CatalogueFlags, catalogueOf } from "./runs_flags.ts";

@@ -1,9 +1,6 @@
-// The ways in which a stage gets its messages, apart from the merge by time.
-import { setImmediate } from "node:timers/promises";
-import type { ActorHandle, Fault } from "../sdk/driver.ts";
+// The ways in which a stage gets its messages, apart from a source and the merge by time.
 import { type Inlet, Signal } from "./channel.ts";
-import { beginRun, type Clocks, endRun, isCutShort, isEnd, type Message, messageAt, START } from "./message.ts";
-import { type Complain, latestOf } from "./steps.ts";
+import { cutShortAt, isCutShort, isEnd, type Message, messageAt, START } from "./message.ts";
 
 /** Ends with the endRun transition. */
 export type Gather = AsyncGenerator<Message>;
@@ -22,55 +19,66 @@ export async function discardForEver(inlets: Inlet[]): Promise<never> {
   }
 }
 
-const BUSY_MS = 10;
-let lastBreath = 0;
+/** Every input brings the same transitions in the same order. One copy goes on, when all have brought it. */
+export class Alignment {
+  /** By input; Infinity once it has ended. */
+  #brought: number[];
+  #passed = 0;
+  #waiting: Message[] = [];
+  #end?: Message;
 
-/** Work that never waits would keep this thread from hearing of credits and stops. */
-export async function breathe(): Promise<void> {
-  if (performance.now() - lastBreath < BUSY_MS) return;
-  await setImmediate();
-  lastBreath = performance.now();
-}
+  constructor(inputs: number) {
+    this.#brought = Array(inputs).fill(0);
+  }
 
-/** `stopAt` gives the progress at which producers are to stop early. */
-export async function* produce(driver: ActorHandle, stopAt: () => number, complain: Complain): Gather {
-  let clocks: Clocks = START, more = true, failed = false;
-  const attempt = (hook: () => Promise<unknown>): Promise<unknown> =>
-    hook().catch((fault: Fault) => (failed = true, complain(fault, clocks.progress)));
-  function* collected(): Generator<Message> {
-    for (const batch of driver.collect()) {
-      const latest = latestOf([batch], clocks.progress);
-      yield messageAt(clocks = { watermark: latest, progress: latest }, { batch });
+  /** The first transition that some input has brought and that has not gone on. */
+  get next(): Message | undefined {
+    return this.#waiting[0];
+  }
+
+  get isDue(): boolean {
+    return this.#waiting.length > 0 && this.#brought.every((count) => count > this.#passed);
+  }
+
+  /** The end of the run, once every input has brought it: the earliest that was cut short, if any was. */
+  get end(): Message | undefined {
+    return this.#brought.every((count) => count === Infinity) ? this.#end : undefined;
+  }
+
+  /** Where the first input to be cut short ends. */
+  get horizon(): number {
+    return this.#end && isCutShort(this.#end) ? this.#end.watermark : Infinity;
+  }
+
+  bring(input: number, message: Message): void {
+    if (!isEnd(message)) {
+      if (this.#brought[input]++ === this.#passed + this.#waiting.length) this.#waiting.push(message);
+      return;
     }
+    this.#brought[input] = Infinity;
+    if (!this.#end || (isCutShort(message) && message.watermark <= this.horizon)) this.#end = message;
   }
-  yield beginRun();
-  await attempt(() => driver.beginRun());
-  while (more && !failed && clocks.progress < stopAt()) {
-    await attempt(async () => more = await driver.produce());
-    yield* collected();
-    await breathe();
+
+  take(): Message {
+    this.#passed++;
+    return this.#waiting.shift()!;
   }
-  await attempt(() => driver.endRun());
-  yield* collected();
-  yield endRun(clocks.watermark, !failed && (!more || driver.state.endless === true));
 }
 
 /** Takes from whichever input has something. With one input, messages pass unchanged. */
 export async function* takeAny(inlets: Inlet[]): Gather {
-  const signal = listenTo(inlets), open = new Set(inlets), ends: Message[] = [];
-  let begun = false;
-  while (open.size > 0) {
-    if (![...open].some(({ head }) => head)) await signal.wait();
-    for (const inlet of open) {
+  const signal = listenTo(inlets), alignment = new Alignment(inlets.length);
+  while (!alignment.end) {
+    if (!inlets.some(({ head }) => head)) await signal.wait();
+    for (const [input, inlet] of inlets.entries()) {
       const message = inlet.take();
-      if (!message) continue;
-      if (isEnd(message)) open.delete(inlet), ends.push(message);
-      if (inlets.length === 1) yield message;
-      else if (message.batch) yield messageAt(START, { batch: message.batch });
-      else if (!begun && message.transition) begun = true, yield beginRun();
+      if (message?.transition) alignment.bring(input, message);
+      else if (message && inlets.length === 1) yield message;
+      else if (message?.batch) yield messageAt(START, { batch: message.batch });
+      while (alignment.isDue) yield alignment.take();
     }
   }
-  if (inlets.length > 1) yield endRun(Math.max(...ends.map(({ watermark }) => watermark)), !ends.some(isCutShort));
+  yield alignment.end;
 }
 
 /** Puts what replicas made back in the order in which it was dealt. Of a transition, one copy goes on. */
@@ -84,10 +92,10 @@ export async function* restoreOrder(inlets: Inlet[]): Gather {
       await signal.wait();
       continue;
     }
-    const message = inlet.take()!, { transition } = message;
+    const message = inlet.take()!;
     // A replica that fails has not seen how far the others got.
-    if (transition?.kind === "endRun") return yield endRun(Math.max(watermark, message.watermark), transition.whole);
-    if (transition) due.slice(1).forEach((other) => other.take());
+    if (isEnd(message)) return yield isCutShort(message) ? cutShortAt(Math.max(watermark, message.watermark)) : message;
+    if (message.transition) due.slice(1).forEach((other) => other.take());
     if (message.last) sequence++;
     watermark = Math.max(watermark, message.watermark);
     yield message;

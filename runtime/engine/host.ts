@@ -1,23 +1,38 @@
 // Runs the stages that were placed on one thread.
-import { crc32 } from "node:zlib";
-import { BatchPool, Catalogue, emptyAccount } from "../adf/mod.ts";
-import type { SandboxClient } from "../plugins/sandbox/client.ts";
-import type { Actor, Outcome } from "../sdk/actor.ts";
-import { type ActorHandle, type Circumstances, Driver, Fault, isExpected } from "../sdk/driver.ts";
-import { frameTypesOf, recordsAmong } from "../sdk/manifest.ts";
+import { type BatchPool, emptyAccount } from "../adf/mod.ts";
+import type { Outcome } from "../sdk/actor.ts";
+import { type ActorHandle, Fault, isExpected } from "../sdk/driver.ts";
 import { withFingerprints } from "../storage/fingerprints.ts";
-import { inputNames } from "../topology/plan.ts";
+import { inputNames, isLive } from "../topology/plan.ts";
 import { Inlet, Link, Outlet } from "./channel.ts";
-import { discardForEver, type Gather, produce, restoreOrder, takeAny } from "./gather.ts";
+import { discardForEver, type Gather, restoreOrder, takeAny } from "./gather.ts";
+import { isolatingNodes } from "./live.ts";
 import { Merge } from "./merge.ts";
-import { isCutShort, isEnd, type Message } from "./message.ts";
+import { isEnd, type Message } from "./message.ts";
 import type { Stage } from "./placement.ts";
-import type { Command, Notice, Setup, Status } from "./protocol.ts";
-import type { SandboxedNodes } from "./sandboxes.ts";
+import type { Command, Notice, Setup, SourceCommand, Status } from "./protocol.ts";
 import { dealTo, type Scatter, Split, toAll } from "./scatter.ts";
-import { ActorStep, type Complain, PrimerStep, type Step } from "./steps.ts";
+import { type Complain, Slot } from "./slot.ts";
+import { Source } from "./source.ts";
+import { Starter } from "./starter.ts";
+import { ActorStep, PrimerStep, type Step } from "./steps.ts";
 
-const STATUS_MS = 200;
+const TICK_MS = 200;
+
+function applyTo(source: Source, command: SourceCommand): unknown {
+  switch (command.kind) {
+    case "stop":
+      return source.stop(command.progress);
+    case "hold":
+      return source.hold();
+    case "scout":
+      return source.scout(command.limit, command.wantsTimes);
+    case "mark":
+      return source.mark(command.transitions, command.boundary, command.limit);
+    case "timeOut":
+      return source.timeOut(command.floor);
+  }
+}
 
 export class Host {
   #setup!: Setup;
@@ -25,71 +40,77 @@ export class Host {
   #stages: Stage[] = [];
   #inlets = new Map<number, Inlet>();
   #outlets = new Map<number, Outlet>();
-  #drivers = new Map<Stage, Map<number, ActorHandle>>();
-  #sandboxes = new Map<SandboxedNodes, SandboxClient>();
+  #slots = new Map<Stage, Map<number, Slot>>();
+  /** By node, like `#merges`. */
+  #sources = new Map<number, Source>();
+  #merges = new Map<number, Merge>();
   #splits = new Map<Stage, Split>();
-  #stopAt = Infinity;
-  #cutShort = false;
 
   constructor(private readonly tell: (notice: Notice) => void) {}
 
-  obey(command: Command): Promise<void> {
-    return withFingerprints((file) => this.tell({ kind: "file", file }), () => this.#obey(command));
+  obey(command: Command): Promise<unknown[]> {
+    return withFingerprints((file) => this.tell({ kind: "file", file }), async () => await this.#obey(command) ?? []);
   }
 
-  async #obey(command: Command): Promise<void> {
-    if (command.kind === "start") await this.#start(command.setup);
-    else if (command.kind === "run") await this.#run();
-    else if (command.kind === "stop") this.#stopAt = Math.min(this.#stopAt, command.progress);
-    else await this.#close(command.outcome, command.lost);
-    this.tell({ kind: "done", command: command.kind });
-  }
-
-  async #start(setup: Setup): Promise<void> {
-    this.#setup = setup;
-    this.#pool = new BatchPool(setup.placement.batchBytes);
-    this.#stages = setup.placement.stages.filter(({ thread }) => thread === setup.thread);
-    this.#openChannels();
-    const modules = [...new Set(setup.nodes.flatMap(({ actor }) => actor?.module ?? []))];
-    const actors = new Map(
-      await Promise.all(modules.map(async (url): Promise<[string, Actor]> => [url, (await import(url)).default])),
-    );
-    const manifests = new Set(setup.nodes.flatMap(({ actor }) => actor?.plugin ? actor.manifest : []));
-    const records = recordsAmong([...manifests].flatMap(({ needs, gives }) => [...needs, ...gives]));
-    const catalogue = new Catalogue([...[...actors.values()].flatMap(frameTypesOf), ...records]);
-    for (const stage of this.#stages) {
-      const drivers = new Map<number, ActorHandle>();
-      this.#drivers.set(stage, drivers);
-      for (const node of stage.steps.filter((step) => step !== "primer")) {
-        const { actor: entry, policy, optional } = setup.nodes[node], context = this.#context(node, catalogue);
-        try {
-          const actor = entry!.module && actors.get(entry!.module);
-          drivers.set(
-            node,
-            await (actor ? Driver.start(actor, context, this.#pool, policy) : this.#plugin(node, context)),
-          );
-        } catch (cause) {
-          if (!optional) return this.#complainer(node)(new Fault(cause), -Infinity);
-          // The run will begin, and this stream must end as that of any failed actor does.
-          const hooks = { beginRun: () => Promise.reject(cause) };
-          drivers.set(node, new Driver({ summary: "", start: () => hooks }, hooks, this.#pool));
-        }
-      }
+  #obey(command: Command): Promise<unknown[] | void> {
+    switch (command.kind) {
+      case "start":
+        return this.#start(command.setup);
+      case "run":
+        return this.#run();
+      case "mask":
+      case "restart":
+        return this.#intervene(command.kind, command.nodes);
+      case "close":
+        return this.#close(command.outcome, command.lost);
+      default:
+        return Promise.all([...this.#sources.values()].map((source) => applyTo(source, command)));
     }
   }
 
-  async #plugin(node: number, context: Circumstances): Promise<ActorHandle> {
-    const [{ SandboxClient }, { SandboxedDriver }] = await Promise.all([
-      import("../plugins/sandbox/client.ts"),
-      import("../plugins/sandbox/driver.ts"),
-    ]);
-    const planned = this.#setup.nodes[node], link = this.#setup.sandboxes.find(({ nodes }) => nodes.includes(node))!;
-    if (!this.#sandboxes.has(link)) this.#sandboxes.set(link, await SandboxClient.forRun(link, planned, this.#pool));
-    return await SandboxedDriver.start(this.#sandboxes.get(link)!, planned, context);
+  async #start(setup: Setup): Promise<[number, number][] | void> {
+    const { nodes } = this.#setup = setup,
+      starter = await Starter.load(setup, this.tell),
+      isolating = isolatingNodes(nodes);
+    this.#pool = starter.pool;
+    this.#stages = setup.placement.stages.filter(({ thread }) => thread === setup.thread);
+    this.#openChannels();
+    for (const stage of this.#stages) {
+      const slots = new Map<number, Slot>();
+      this.#slots.set(stage, slots);
+      for (const node of stage.steps.filter((step) => step !== "primer")) {
+        const start = (): Promise<ActorHandle> => starter.start(node, () => slots.get(node)!.seen),
+          complain = this.#complainer(node);
+        const driver = await start().catch((cause) =>
+          nodes[node].optional ? starter.failing(cause) : complain(new Fault(cause), -Infinity)
+        );
+        if (!driver) return;
+        slots.set(node, new Slot(driver, start, isolating[node], complain));
+      }
+      if (stage.gathering !== "produce") continue;
+      const onEnd = (latest: number): void => this.tell({ kind: "ended", latest });
+      this.#sources.set(
+        stage.head,
+        new Source(slots.get(stage.head)!, isLive(nodes[stage.head]), this.#pool.batchBytes, onEnd),
+      );
+    }
+    return this.#allSlots().map(([node, { driver }]) => [node, driver.state.coincidenceTicks ?? 0]);
+  }
+
+  /** Returns what went wrong. */
+  async #intervene(kind: "mask" | "restart", nodes: number[]): Promise<string[]> {
+    const faults: string[] = [];
+    for (const [node, slot] of this.#allSlots().filter(([node]) => nodes.includes(node))) {
+      if (kind === "mask") slot.masked = true;
+      else await slot.restart().catch((error) => faults.push(`${this.#setup.nodes[node].name}: ${error.message}`));
+      this.#sources.get(node)?.wake();
+    }
+    this.#tellStatus();
+    return faults;
   }
 
   async #close(outcome: Outcome, lost: Set<number>): Promise<void> {
-    for (const [node, driver] of this.#allDrivers()) {
+    for (const [node, { driver }] of this.#allSlots()) {
       await driver.close({ ...outcome, complete: outcome.complete && !lost.has(node) })
         .catch((fault) => this.#complainer(node)(fault, Infinity));
       for (const [name, spectrum] of driver.spectra) this.tell({ kind: "spectrum", node, name, spectrum });
@@ -111,24 +132,6 @@ export class Host {
     });
   }
 
-  #context(node: number, catalogue: Catalogue): Circumstances {
-    const { nodes } = this.#setup, { name, options } = nodes[node];
-    return {
-      name,
-      options,
-      inputs: inputNames(nodes, nodes[node]),
-      catalogue,
-      warn: (message) => this.tell({ kind: "warning", node, message }),
-      report: (activity, fraction) => this.tell({ kind: "activity", activity, fraction }),
-      source: (path, unit) => {
-        // A checksum needs no agreement between threads; the second term all but rules out a clash.
-        const source = 1 + crc32(path) + 2 ** 32 * (crc32(path.repeat(2)) >>> 12);
-        this.tell({ kind: "source", source, path, unit });
-        return source;
-      },
-    };
-  }
-
   #complainer(node: number): Complain {
     return ({ message, origin, timestamp, cause }, progress) => {
       const stack = isExpected(cause) ? undefined : (cause as Error | undefined)?.stack;
@@ -137,48 +140,58 @@ export class Host {
   }
 
   async #run(): Promise<void> {
-    const tellStatus = (): void => this.tell({ kind: "status", status: this.#status() });
-    const timer = setInterval(tellStatus, STATUS_MS);
+    const timer = setInterval(() => {
+      for (const [, slot] of this.#allSlots()) slot.tick();
+      this.#tellStatus();
+    }, TICK_MS);
     try {
       await Promise.all(this.#stages.map((stage) => this.#runStage(stage)));
     } finally {
       clearInterval(timer);
     }
-    tellStatus();
+    this.#tellStatus();
   }
 
   async #runStage(stage: Stage): Promise<void> {
-    const drivers = this.#drivers.get(stage)!, inlets = stage.inputs.map((channel) => this.#inlets.get(channel)!);
+    const slots = this.#slots.get(stage)!, inlets = stage.inputs.map((channel) => this.#inlets.get(channel)!);
+    const isBuilder = (node: number): boolean => this.#setup.nodes[node].actor!.manifest.role === "builder";
     const steps: Step[] = stage.steps.slice(stage.gathering === "produce" ? 1 : 0).map((step) =>
-      step === "primer" ? new PrimerStep() : new ActorStep(drivers.get(step)!, this.#complainer(step))
+      step === "primer" ? new PrimerStep() : new ActorStep(slots.get(step)!, isBuilder(step))
     );
-    const scatter = this.#scatter(stage), needed = !this.#setup.nodes[stage.head].optional;
+    const scatter = this.#scatter(stage);
     let ended = false;
     const push = async (message: Message, step: number): Promise<void> => {
       if (step < steps.length) { for (const next of await steps[step].handle(message)) await push(next, step + 1); }
-      else ended = isEnd(message), this.#cutShort ||= needed && isCutShort(message), await scatter(message);
+      else ended = isEnd(message), await scatter(message);
     };
     for await (const message of this.#gather(stage, inlets)) {
       await push(message, 0);
       if (ended) break;
     }
+    // Those before a failed actor get no more messages, and must not be waited for.
+    for (const slot of slots.values()) slot.seen = Infinity;
     discardForEver(inlets);
   }
 
   #gather(stage: Stage, inlets: Inlet[]): Gather {
-    const { nodes, placement: { solitary }, limits } = this.#setup, complain = this.#complainer(stage.head);
-    const driver = this.#drivers.get(stage)!.get(stage.head);
-    if (stage.gathering === "produce") return produce(driver!, () => this.#stopAt, complain);
+    const { nodes, placement: { solitary }, limits } = this.#setup, { head } = stage;
+    if (stage.gathering === "produce") return this.#sources.get(head)!.messages();
     if (stage.gathering === "restore") return restoreOrder(inlets);
     if (stage.gathering === "any") return takeAny(inlets);
-    const names = inputNames(nodes, nodes[stage.head]);
+    const names = inputNames(nodes, nodes[head]), offsets = this.#slots.get(stage)!.get(head)?.driver.state.timeOffsets;
     const inputs = inlets.map((inlet, index) => ({
       name: names[index],
       inlet,
-      offset: driver?.state.timeOffsets?.[index] ?? 0,
-      solitary: solitary[nodes[stage.head].inputs[index]] && this.#feedsOne(stage.inputs[index]),
+      offset: offsets?.[index] ?? 0,
+      solitary: solitary[nodes[head].inputs[index]] && this.#feedsOne(stage.inputs[index]),
     }));
-    return new Merge(inputs, this.#pool, limits.mergeBytes, complain).messages();
+    const settings = {
+      pool: this.#pool,
+      limitBytes: limits.mergeBytes,
+      live: nodes.some(isLive),
+      complain: this.#complainer(head),
+    };
+    return this.#merges.set(head, new Merge(inputs, settings)).get(head)!.messages();
   }
 
   #feedsOne(channel: number): boolean {
@@ -186,40 +199,58 @@ export class Host {
     return stages[channels[channel].from].outputs.length === 1;
   }
 
+  #receiverOf(channel: number): number {
+    const { stages, channels } = this.#setup.placement;
+    return stages[channels[channel].to].head;
+  }
+
   #scatter(stage: Stage): Scatter {
-    const { nodes, placement: { stages, channels, solitary } } = this.#setup;
+    const { nodes, placement: { channels, solitary } } = this.#setup;
     const routes = stage.outputs.map((channel) => ({
       outlet: this.#outlets.get(channel)!,
       lossy: channels[channel].lossy,
-      crystal: nodes[stages[channels[channel].to].head].crystal!,
+      crystal: nodes[this.#receiverOf(channel)].crystal!,
     }));
     if (stage.scattering === "all") return toAll(routes, this.#pool);
     if (stage.scattering === "deal") return dealTo(routes.map(({ outlet }) => outlet));
-    const split = new Split(routes, this.#pool, emptyAccount(), solitary[stage.split!]);
+    const split = new Split(
+      routes,
+      this.#pool,
+      emptyAccount(),
+      solitary[stage.split!] && !this.#setup.controlled,
+    );
     this.#splits.set(stage, split);
     return split.scatter;
   }
 
-  #allDrivers(): [number, ActorHandle][] {
-    return [...this.#drivers.values()].flatMap((drivers) => [...drivers]);
+  #allSlots(): [number, Slot][] {
+    return [...this.#slots.values()].flatMap((slots) => [...slots]);
   }
 
-  #status(): Status {
-    const { nodes, placement: { stages, channels } } = this.#setup;
-    const drivers = this.#allDrivers(), splits = [...this.#splits];
-    return {
-      accounts: [...drivers, ...splits.map(([stage, split]) => [stage.split!, split] as const)]
-        .map(([node, { account }]) => [node, account]),
+  #tellStatus(): void {
+    const slots = this.#allSlots(), splits = [...this.#splits], byNode = new Map(slots);
+    const status: Status = {
+      slots: [
+        ...slots.map(([node, { account, seen, failed, masked }]) => ({ node, account, seen, failed, masked })),
+        ...splits.map(([{ split }, { account }]) => ({
+          node: split!,
+          account,
+          seen: Infinity,
+          failed: false,
+          masked: false,
+        })),
+      ],
       routed: splits.flatMap(([stage, { routed }]) =>
-        routed.map((
-          frames,
+        stage.outputs.map((
+          channel,
           output,
-        ): Status["routed"][number] => [stage.split!, stages[channels[stage.outputs[output]].to].head, frames])
+        ): Status["routed"][number] => [stage.split!, this.#receiverOf(channel), routed[output]])
       ),
-      fractions: drivers.filter(([node]) => nodes[node].inputs.length === 0).map(([, { state }]) =>
-        state.progress ?? NaN
-      ),
-      cutShort: this.#cutShort,
+      late: [...this.#merges].map(([node, { lateFrames }]) => [node, lateFrames]),
+      sources: [...this.#sources].map(([node, { latest, cutShort }]) => {
+        return { node, latest, cutShort, fraction: byNode.get(node)!.driver.state.progress ?? NaN };
+      }),
     };
+    this.tell({ kind: "status", status });
   }
 }

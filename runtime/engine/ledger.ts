@@ -1,7 +1,7 @@
 // Adds up what the threads report, and checks that every frame is accounted for, in actors and between them.
 import { type Account, sumAccounts, tally, unaccounted } from "../adf/mod.ts";
 import type { PlanNode } from "../topology/plan.ts";
-import type { Failure, Status } from "./protocol.ts";
+import type { Failure, SlotStatus, Status } from "./protocol.ts";
 
 export class Ledger {
   #statuses = new Map<number, Status>();
@@ -12,34 +12,44 @@ export class Ledger {
     this.#statuses.set(thread, status);
   }
 
-  get cutShort(): boolean {
-    return [...this.#statuses.values()].some(({ cutShort }) => cutShort);
+  /** Of all threads. */
+  all<Key extends keyof Status>(key: Key): Status[Key][number][] {
+    return [...this.#statuses.values()].flatMap((status): Status[Key][number][] => status[key]);
   }
 
   /** The mean over the producers; NaN unless all of them know. */
   get fraction(): number {
-    const fractions = this.#all("fractions");
-    return fractions.reduce((sum, fraction) => sum + fraction, 0) / fractions.length;
+    const sources = this.all("sources");
+    return sources.reduce((sum, { fraction }) => sum + fraction, 0) / sources.length;
   }
 
-  /** By node, as they stand now. */
-  accounts(): Account[] {
-    const byNode = Map.groupBy(this.#all("accounts"), ([node]) => node);
-    return this.nodes.map((_, node) => sumAccounts(byNode.get(node)?.map(([, account]) => account) ?? []));
+  /** By node, its replicas taken together, as things stand now. */
+  slots(): SlotStatus[] {
+    const byNode = Map.groupBy(this.all("slots"), ({ node }) => node);
+    return this.nodes.map((_, node) => {
+      const copies = byNode.get(node) ?? [];
+      return {
+        node,
+        account: sumAccounts(copies.map(({ account }) => account)),
+        seen: copies.length > 0 ? Math.min(...copies.map(({ seen }) => seen)) : 0,
+        failed: copies.some(({ failed }) => failed),
+        masked: copies.some(({ masked }) => masked),
+      };
+    });
   }
 
   /** The final accounts. Frames that were sent and not dealt with are rejected with the reason, or else are a failure. */
   settle(endedEarly: boolean, lost: Set<number>): { accounts: Account[]; failures: Failure[] } {
-    const accounts = this.accounts(), failures: Failure[] = [];
-    const routed = new Map(this.#all("routed").map(([split, node, frames]) => [`${split} ${node}`, frames]));
-    this.nodes.forEach(({ inputs, lossy }, node) => {
+    const accounts = this.slots().map(({ account }) => account), failures: Failure[] = [];
+    const routed = new Map(this.all("routed").map(([split, node, frames]) => [`${split} ${node}`, frames]));
+    this.nodes.forEach(({ inputs, lossy, optional }, node) => {
       const account = accounts[node];
       const sent = inputs.reduce((sum, input) => sum + (routed.get(`${input} ${node}`) ?? accounts[input].out), 0);
       if (lossy) tally(account.rejected, "dropped: the actor fell behind", sent - account.in);
       account.in = sent;
       const missing = unaccounted(account);
       if (endedEarly) tally(account.rejected, "the run ended early", missing);
-      else if (lost.has(node)) tally(account.rejected, "an optional actor had failed", missing);
+      else if (lost.has(node)) tally(account.rejected, `${optional ? "an optional" : "an"} actor had failed`, missing);
       else if (missing !== 0) {
         const message =
           `its account is off by ${missing}: of ${sent} frames, each must be passed, consumed or rejected once`;
@@ -47,9 +57,5 @@ export class Ledger {
       }
     });
     return { accounts, failures };
-  }
-
-  #all<Key extends "accounts" | "routed" | "fractions">(key: Key): Status[Key][number][] {
-    return [...this.#statuses.values()].flatMap((status): Status[Key][number][] => status[key]);
   }
 }

@@ -1,11 +1,5 @@
 import type { Batch } from "../adf/mod.ts";
-
-/** `whole` is false when a failure or an interruption has cut the stream short. */
-export type Transition = { kind: "beginRun"; timestamp: number } | {
-  kind: "endRun";
-  timestamp: number;
-  whole: boolean;
-};
+import type { Transition } from "../sdk/transition.ts";
 
 /** What a channel carries. It holds a batch, a transition, or neither; the clocks count once that has been taken in. */
 export interface Message {
@@ -13,7 +7,10 @@ export interface Message {
   sequence: number;
   /** False if more follows under the same sequence number. */
   last: boolean;
-  /** No later frame on this channel is earlier than this, provided that its source is in order. */
+  /**
+   * No later frame on this channel is earlier than this, provided that its source is in order. A transition's is also
+   * its place in the stream: all earlier frames have come before it.
+   */
   watermark: number;
   /**
    * How far the sources had read. Unlike the watermark it does not lag behind an actor that holds frames, and a merge
@@ -23,6 +20,8 @@ export interface Message {
   batch?: Batch;
   /** The batch is a copy of the stream's first frames for `Hooks.prime`, and not data. */
   primer?: boolean;
+  /** The batch came to a merge after its time had passed. */
+  late?: boolean;
   transition?: Transition;
 }
 
@@ -38,18 +37,17 @@ export const messageAt = ({ watermark, progress }: Clocks, more: Partial<Message
   ...more,
 });
 
-export const beginRun = (): Message => messageAt(START, { transition: { kind: "beginRun", timestamp: 0 } });
-
-/** `timestamp` is the time up to which the stream is good. */
-export function endRun(timestamp: number, whole: boolean, sequence = 0): Message {
-  return messageAt({ watermark: timestamp, progress: Infinity }, {
+/** Ends a stream that is good up to `watermark`, and no further. */
+export function cutShortAt(watermark: number, sequence = 0): Message {
+  const timestamp = Number.isFinite(watermark) ? watermark : 0;
+  return messageAt({ watermark, progress: Infinity }, {
     sequence,
-    transition: { kind: "endRun", timestamp, whole },
+    transition: { kind: "endRun", timestamp, whole: false },
   });
 }
 
 export const isEnd = (message: Message): boolean => message.transition?.kind === "endRun";
-export const isCutShort = ({ transition }: Message): boolean => transition?.kind === "endRun" && !transition.whole;
+export const isCutShort = (message: Message): boolean => isEnd(message) && !message.transition!.whole;
 
 /** Messages that carry `batches` and then `final`. Only the last moves the clocks on from `before`. */
 export function carrying(batches: Batch[], before: Clocks, final: Message): Message[] {
@@ -58,4 +56,18 @@ export function carrying(batches: Batch[], before: Clocks, final: Message): Mess
     ...early.map((batch) => messageAt(before, { sequence: final.sequence, last: false, batch })),
     { ...final, batch: batches[early.length] },
   ];
+}
+
+export const latestOf = (batches: Batch[], atLeast: number): number =>
+  batches.reduce((latest, batch) => Math.max(latest, batch.latest()), atLeast);
+
+/** Removes from `batches`, and returns, all that comes before the first frame whose timestamp `isBeyond`. */
+export function takeUntil(batches: Batch[], isBeyond: (timestamp: number) => boolean): Batch[] {
+  const whole = batches.findIndex((batch) => isBeyond(batch.latest()));
+  if (whole < 0) return batches.splice(0);
+  const taken = batches.splice(0, whole), [batch] = batches;
+  let frame = 0;
+  while (frame < batch.count && !(batch.isTimed(frame) && isBeyond(batch.timestamp(frame)))) frame++;
+  if (frame > 0) taken.push(batch.slice(0, frame)), batches[0] = batch.slice(frame, batch.count);
+  return taken;
 }

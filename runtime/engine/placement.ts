@@ -1,6 +1,6 @@
 // Decides what runs where: fuses chains into stages, spreads stateless actors, and sizes the batches.
 import { MAX_BATCH_BYTES } from "../adf/mod.ts";
-import { consumersOf, type PlanNode } from "../topology/plan.ts";
+import { consumersOf, isLive, type PlanNode, recordingNodes } from "../topology/plan.ts";
 
 /** How a stage takes from its inputs. */
 export type Gathering = "produce" | "any" | "merge" | "restore";
@@ -42,9 +42,13 @@ export interface Limits {
   capacity: number;
   /** Bytes that a merge may hold while it waits for an input. */
   mergeBytes: number;
+  /** How long an actor may take to acknowledge a transition. */
+  transitionMs: number;
+  /** In a live run, how long after an enable a request for a chunk has to wait. */
+  holdOffMs: number;
 }
 
-export const DEFAULT_LIMITS: Limits = { capacity: 2, mergeBytes: 256e6 };
+export const DEFAULT_LIMITS: Limits = { capacity: 2, mergeBytes: 256e6, transitionMs: 10_000, holdOffMs: 2000 };
 
 /** The actors on a thread. */
 export const nodesOn = ({ stages }: Placement, thread: number): number[] => [
@@ -59,10 +63,11 @@ export const bufferCount = ({ stages, channels }: Pick<Placement, "stages" | "ch
 const BUDGET_BYTES = 160e6;
 const LEAST_BATCH_BYTES = 32_000;
 
+const needsOwnThread = (node: PlanNode): boolean => node.lossy || node.actor?.manifest.blocks === true || isLive(node);
+
 function chainsOf(nodes: PlanNode[], consumers: number[][]): number[][] {
   const chains: number[][] = [], chainOf: number[][] = [];
-  const standsAlone = ({ actor, lossy, optional }: PlanNode): boolean =>
-    lossy || optional || actor?.manifest.blocks === true;
+  const standsAlone = (node: PlanNode): boolean => node.optional || needsOwnThread(node);
   nodes.forEach((node, index) => {
     const [input] = node.inputs;
     const fuses = node.inputs.length === 1 && consumers[input].length === 1 && nodes[input].actor &&
@@ -84,7 +89,6 @@ class Placer {
   channels: Channel[] = [];
   /** Stages that only feed and drain replicas. */
   couriers = new Set<Stage>();
-  replicas = new Set<Stage>();
   #sizes: Map<string, PlanNode[]>;
 
   constructor(readonly nodes: PlanNode[], readonly workers: number) {
@@ -134,7 +138,6 @@ class Placer {
     for (const replica of replicas) {
       this.connect(dealer, replica);
       this.connect(replica, collector);
-      this.replicas.add(replica);
     }
     this.couriers.add(dealer).add(collector);
     return collector;
@@ -149,18 +152,22 @@ class Placer {
 
 /**
  * Workers take stages in turn. Couriers mostly wait, and a replica must not wait for one, so they share threads apart
- * from the workers. So does each actor that blocks or may fall behind.
+ * from the workers. So does each actor that blocks, may fall behind or is bound to the clock. In a live run, what leads
+ * to a recorder shares no thread with the analysis.
  */
 function assignThreads({ stages, couriers, nodes, workers }: Placer): number {
-  const threads = new Map<string, number>();
-  const turns = { worker: 0, courier: 0 };
+  const threads = new Map<string, number>(), turns = new Map<string, number>();
+  const guarded = nodes.some(isLive) ? recordingNodes(nodes) : [];
+  function nameOf(stage: Stage): string {
+    if (workers === 0) return "main";
+    if (needsOwnThread(nodes[stage.head])) return `own ${nodes[stage.head].group}`;
+    const kind = `${guarded[stage.head] ? "recording " : ""}${couriers.has(stage) ? "courier" : "worker"}`,
+      turn = turns.get(kind) ?? 0;
+    turns.set(kind, turn + 1);
+    return `${kind} ${turn % workers}`;
+  }
   for (const stage of stages) {
-    const { actor, lossy, group } = nodes[stage.head], kind = couriers.has(stage) ? "courier" : "worker";
-    const name = workers === 0
-      ? "main"
-      : lossy || actor?.manifest.blocks
-      ? `own ${group}`
-      : `${kind} ${turns[kind]++ % workers}`;
+    const name = nameOf(stage);
     if (!threads.has(name)) threads.set(name, threads.size);
     stage.thread = threads.get(name)!;
   }

@@ -2,12 +2,18 @@
 import type { Account, Origin } from "../adf/mod.ts";
 import type { Outcome } from "../sdk/actor.ts";
 import type { Spectrum } from "../sdk/spectrum.ts";
+import type { Transition } from "../sdk/transition.ts";
 import type { Fingerprint } from "../storage/fingerprints.ts";
 import type { PlanNode } from "../topology/plan.ts";
+import type { Outlook } from "./gap.ts";
 import type { Limits, Placement } from "./placement.ts";
 import type { SandboxedNodes } from "./sandboxes.ts";
 
 export interface Setup {
+  /** The run's. */
+  number: number;
+  /** Transitions may come between its first and its last. */
+  controlled: boolean;
   nodes: PlanNode[];
   placement: Placement;
   limits: Limits;
@@ -17,13 +23,33 @@ export interface Setup {
   sandboxes: SandboxedNodes[];
 }
 
+/** Each is the method of `Source` that has its name. */
+export type SourceCommand =
+  | { kind: "stop"; progress: number }
+  | { kind: "hold" }
+  | { kind: "scout"; limit: number; wantsTimes: boolean }
+  | { kind: "mark"; transitions: Transition[]; boundary: number; limit: number }
+  | { kind: "timeOut"; floor: number };
+
 export type Command =
+  | SourceCommand
   | { kind: "start"; setup: Setup }
   | { kind: "run" }
-  /** Producers stop once they have read as far as `progress`. */
-  | { kind: "stop"; progress: number }
-  /** For the optional nodes that were `lost`, the run is incomplete whatever the outcome. */
+  | { kind: "mask" | "restart"; nodes: number[] }
+  /** For the nodes that were `lost`, the run is incomplete whatever the outcome. */
   | { kind: "close"; outcome: Outcome; lost: Set<number> };
+
+interface Answers {
+  /** How many ticks apart the frames of one event may be, for each node that joins frames. */
+  start: [node: number, ticks: number][];
+  hold: number[];
+  scout: Outlook[];
+  /** What went wrong. */
+  restart: string[];
+}
+
+/** Always a list, so that those of several threads can be joined. */
+export type Answer<Given extends Command> = Given["kind"] extends keyof Answers ? Answers[Given["kind"]] : unknown[];
 
 export interface Failure {
   /** The node, or undefined if a whole thread was lost. */
@@ -37,24 +63,42 @@ export interface Failure {
   stack?: string;
 }
 
+export interface SlotStatus {
+  node: number;
+  account: Account;
+  /** How many transitions it has acknowledged. */
+  seen: number;
+  failed: boolean;
+  masked: boolean;
+}
+
 export interface Status {
   /** A node that has replicas appears once for each. */
-  accounts: [node: number, Account][];
+  slots: SlotStatus[];
   /** What splits have sent. */
   routed: [split: number, node: number, frames: number][];
-  /** How far each producer is, from 0 to 1, or NaN. */
-  fractions: number[];
-  /** Whether a producer was stopped before its end. */
-  cutShort: boolean;
+  /** Frames that came to a merge after their time. */
+  late: [node: number, frames: number][];
+  /** `fraction` runs from 0 to 1, or is NaN. A source is `cutShort` if it was stopped before its end. */
+  sources: { node: number; fraction: number; latest: number; cutShort: boolean }[];
 }
 
 export type Notice =
-  /** The thread has done what the last command of this kind asked. */
-  | { kind: "done"; command: Command["kind"] }
   | { kind: "status"; status: Status }
   | { kind: "failure"; failure: Failure }
+  /** A producer has given its last frame. */
+  | { kind: "ended"; latest: number }
+  /** An actor that has had `seen` transitions asks for a chunk. */
+  | { kind: "chunk"; seen: number }
   | { kind: "warning"; node: number; message: string }
   | { kind: "spectrum"; node: number; name: string; spectrum: Pick<Spectrum, "x" | "y" | "counts" | "outside"> }
   | { kind: "file"; file: Fingerprint }
   | { kind: "activity"; activity: string; fraction?: number }
   | { kind: "source"; source: number; path: string; unit: string };
+
+/** Between the main thread and a worker. An answer has the number of its command. */
+export interface ToWorker {
+  number: number;
+  command: Command;
+}
+export type FromWorker = Notice | { kind: "answer"; number: number; answer: unknown[] };

@@ -1,19 +1,27 @@
-// One run of a plan, from starting its threads to closing its files.
+// One run of a plan, from starting its threads to closing its files. Runs share nothing.
 import { dirname } from "node:path";
-import { type Account, sumAccounts } from "../adf/mod.ts";
+import { type Account, InputError, sumAccounts } from "../adf/mod.ts";
 import { Spectrum } from "../sdk/spectrum.ts";
+import type { Transition, TransitionKind } from "../sdk/transition.ts";
 import { type Fingerprint, Fingerprints } from "../storage/fingerprints.ts";
-import type { Plan } from "../topology/plan.ts";
+import { isLive, type Plan, recordingNodes } from "../topology/plan.ts";
+import { Control } from "./control.ts";
+import { Failures } from "./failures.ts";
 import { Ledger } from "./ledger.ts";
-import { permissionsOf } from "./permissions.ts";
-import { DEFAULT_LIMITS, type Limits, nodesOn, place } from "./placement.ts";
-import type { Command, Failure, Notice } from "./protocol.ts";
-import { Sandboxes } from "./sandboxes.ts";
-import { mainThread, makePorts, type Thread, workerThread } from "./threads.ts";
+import { isolatingNodes, LiveClock, nodesNamed } from "./live.ts";
+import { DEFAULT_LIMITS, type Limits, place } from "./placement.ts";
+import type { Failure, Notice, SlotStatus, Status } from "./protocol.ts";
+import { type State, stepsToRunning } from "./states.ts";
+import { Threads } from "./threads.ts";
 
 export interface RunSettings extends Partial<Limits> {
   /** 0 runs everything in the main thread. */
   workers: number;
+  number?: number;
+  /** Someone may call `transition`. */
+  controlled?: boolean;
+  /** Stay configured until told to begin. */
+  wait?: boolean;
   /** In place of the size that the byte budget allows. */
   batchBytes?: number;
 }
@@ -30,7 +38,7 @@ export interface Observer {
 
 export interface RunResult {
   complete: boolean;
-  /** Whether the actors all started. If not, nothing has been written. */
+  /** Whether the run began. If not, nothing has been written. */
   started: boolean;
   interrupted: boolean;
   /** The earliest in the data comes first. */
@@ -48,117 +56,228 @@ export interface RunResult {
   seconds: number;
 }
 
+export interface RunStatus {
+  state: State;
+  step?: Transition["values"];
+  seconds: number;
+  warnings: string[];
+  actors: ({ name: string } & Pick<SlotStatus, "account" | "failed" | "masked">)[];
+}
+
+/** Frames a microsecond apart are kept together even where no builder says so. */
+const LEAST_COINCIDENCE_TICKS = 100;
+const POLL_MS = 20;
+
+const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+
 export class Run {
-  #threads: Thread[] = [];
+  readonly live: boolean;
+  /** True once the run is configured, false if it has been refused. */
+  readonly ready: Promise<boolean>;
+  started = false;
+
+  #limits: Limits;
+  #threads: Threads;
+  #control?: Control;
   #ledger: Ledger;
-  #failures: Failure[] = [];
-  /** Optional nodes that have failed, and all that they feed. */
-  #lost = new Set<number>();
-  #sandboxes: Sandboxes;
+  #failures: Failures;
+  #clock = new LiveClock();
   #spectra: Record<string, Spectrum> = {};
   #warnings = new Set<string>();
   #files = new Fingerprints();
-  #sources = new Map<number, { path: string; unit: string }>();
-  #threadLost = Promise.withResolvers<void>();
+  #configured = Promise.withResolvers<boolean>();
+  /** Resolves when some stage can never end. */
+  #stuck = Promise.withResolvers<void>();
+  #sourcesLeft: number;
+  #latest = -Infinity;
   #interrupted = false;
+  #over = false;
   #began = 0;
-  started = false;
 
   constructor(readonly plan: Plan, readonly settings: RunSettings, readonly observer: Observer = {}) {
-    this.#ledger = new Ledger(plan.nodes);
-    this.#sandboxes = new Sandboxes(plan.nodes, (line) => observer.log?.(line));
+    const { nodes } = plan, { workers, batchBytes } = settings;
+    this.live = nodes.some(isLive);
+    this.ready = this.#configured.promise;
+    this.#limits = { ...DEFAULT_LIMITS, ...settings };
+    this.#ledger = new Ledger(nodes);
+    this.#failures = new Failures(nodes, isolatingNodes(nodes), (text) => this.#warn(text));
+    this.#sourcesLeft = nodes.filter(({ inputs }) => inputs.length === 0).length;
+    const placement = place(nodes, workers, this.#limits.capacity);
+    this.#threads = new Threads(nodes, { ...placement, batchBytes: batchBytes ?? placement.batchBytes }, {
+      hear: (thread, notice) => this.#hear(thread, notice),
+      lose: (message) => (this.#fail({ message, progress: -Infinity }), this.#stuck.resolve()),
+      log: (line) => observer.log?.(line),
+    });
+  }
+
+  async execute(): Promise<RunResult> {
+    await using threads = this.#threads;
+    const running = await this.#start().finally(() => this.#configured.resolve(this.#control !== undefined));
+    await Promise.race([Promise.all(running), this.#stuck.promise]);
+    this.#over = true;
+    const failures = this.#failures,
+      endedEarly = !this.started || failures.fatal || this.#ledger.all("sources").some(({ cutShort }) => cutShort);
+    const { accounts, failures: imbalances } = this.#ledger.settle(endedEarly, failures.lost),
+      totals = this.#totals(accounts);
+    for (const imbalance of imbalances) this.#fail(imbalance);
+    if (!endedEarly) this.#warnOfOddities(totals);
+    const outcome = { complete: !endedEarly && !failures.fatal, accounts: totals };
+    // A thread that is stuck may never answer; the others must be left to finish their files.
+    await Promise.all(
+      threads.tellEach({ kind: "close", outcome, lost: failures.lost }).map(async (closed, thread) => {
+        const hasEnded = await Promise.race([running[thread]?.then(() => true) ?? true, sleep(0)]);
+        await (hasEnded ? closed : this.#within(closed));
+      }),
+    );
+    return {
+      complete: !endedEarly && !failures.any,
+      started: this.started,
+      interrupted: this.#interrupted,
+      failures: failures.describeAll(),
+      warnings: [...this.#warnings],
+      files: this.#files.all,
+      accounts,
+      totals,
+      spectra: this.#spectra,
+      seconds: this.#seconds,
+    };
   }
 
   /** Producers stop, and what they have given is taken to the end. */
   interrupt(): void {
     this.#interrupted = true;
-    this.#everyThread({ kind: "stop", progress: -Infinity });
+    this.#threads.askSources({ kind: "stop", progress: -Infinity });
   }
 
-  async execute(): Promise<RunResult> {
-    try {
-      await this.#start();
-      this.#began = performance.now();
-      this.started = this.#failures.length === 0 && !this.#interrupted;
-      if (this.started) this.#makeOutputFolders();
-      // The others would wait for ever for a thread that has been lost.
-      if (this.started) await Promise.race([this.#everyThread({ kind: "run" }), this.#threadLost.promise]);
-      const endedEarly = !this.started || this.#failures.length > 0 || this.#ledger.cutShort;
-      const { accounts, failures } = this.#ledger.settle(endedEarly, this.#lost), totals = this.#totals(accounts);
-      for (const failure of failures) this.#fail(failure);
-      if (!endedEarly) this.#warnOfIdleActors(totals);
-      await this.#everyThread({
-        kind: "close",
-        outcome: { complete: !endedEarly && this.#failures.length === 0, accounts: totals },
-        lost: this.#lost,
-      });
-      return {
-        complete: !endedEarly && this.#failures.length === 0,
-        started: this.started,
-        interrupted: this.#interrupted,
-        failures: this.#describeFailures(),
-        warnings: [...this.#warnings],
-        files: this.#files.all,
-        accounts,
-        totals,
-        spectra: this.#spectra,
-        seconds: this.#seconds,
-      };
-    } finally {
-      for (const thread of this.#threads) thread.terminate();
-      await this.#sandboxes.stop();
+  /** Sends the transitions that `choose` picks for the run's state, and waits until every actor has had them. */
+  async transition(choose: (state: State) => TransitionKind[], values?: Transition["values"]): Promise<void> {
+    if (!this.#control || this.#over) throw new InputError("the run is over");
+    const sent = await this.#within(this.#send(choose, values)) ?? this.#control.sent + 1,
+      laggard = await this.#laggard(sent);
+    if (laggard !== undefined) throw new InputError(`${this.plan.nodes[laggard].name}: ${this.#noAcknowledgement}`);
+  }
+
+  /** Masks, or unmasks and restarts, an actor, all of an `each`, or a crystal's. */
+  async intervene(kind: "mask" | "restart", name: string): Promise<void> {
+    if (!this.live) throw new InputError(`only a live run can ${kind} an actor`);
+    const { nodes } = this.plan, slots = this.#ledger.slots(), recording = recordingNodes(nodes);
+    const chosen = nodesNamed(nodes, name).filter((node) => {
+      const { role } = nodes[node].actor!.manifest, { failed, masked } = slots[node];
+      return kind === "mask" ? role === "filter" && !recording[node] : role !== "consumer" && (failed || masked);
+    });
+    if (chosen.length === 0) {
+      const rule = kind === "mask" ? "a filter that no recorder depends on" : "failed or masked, and not a consumer";
+      throw new InputError(`nothing called ${name} is ${rule}`);
     }
+    const faults = await this.#within(this.#threads.ask({ kind, nodes: chosen }, (node) => chosen.includes(node))) as
+      | string[]
+      | undefined;
+    if (faults?.length !== 0) throw new InputError(faults?.[0] ?? `${name} does not answer`);
+  }
+
+  status(): RunStatus {
+    return {
+      state: this.#control?.state ?? "idle",
+      step: this.#control?.step,
+      seconds: this.#seconds,
+      warnings: [...this.#warnings],
+      actors: this.#ledger.slots().map(({ node, account, failed, masked }) => ({
+        name: this.plan.nodes[node].name,
+        account,
+        failed,
+        masked,
+      })),
+    };
   }
 
   get #seconds(): number {
-    return (performance.now() - this.#began) / 1000;
+    return this.started ? (performance.now() - this.#began) / 1000 : 0;
   }
 
-  async #start(): Promise<void> {
-    const { workers, batchBytes, ...chosen } = this.settings,
-      limits = { ...DEFAULT_LIMITS, ...chosen },
-      { nodes } = this.plan;
-    const placement = place(nodes, workers, limits.capacity), ports = makePorts(placement);
-    placement.batchBytes = batchBytes ?? placement.batchBytes;
-    const lose = (message: string): void => {
-      this.#failures.push({ message, progress: -Infinity });
-      this.#threadLost.resolve();
-    };
-    const sandboxes = await Promise.all(ports.map((_, thread) => this.#sandboxes.start(placement, thread)));
-    this.#threads = workers === 0 ? [await mainThread((notice) => this.#hear(0, notice))] : ports.map((_, thread) => {
-      const permissions = permissionsOf(nodesOn(placement, thread).map((node) => nodes[node]), sandboxes[thread]);
-      return workerThread(permissions, (notice) => this.#hear(thread, notice), lose);
-    });
-    await Promise.all(
-      this.#threads.map((own, thread) =>
-        own.command({
-          kind: "start",
-          setup: { nodes, placement, limits, thread, ports: ports[thread], sandboxes: sandboxes[thread] },
-        })
-      ),
+  get #noAcknowledgement(): string {
+    return `it has not acknowledged a transition within ${this.#limits.transitionMs / 1000} s`;
+  }
+
+  /** Returns each thread's promise to end, or none if the run is refused. */
+  async #start(): Promise<Promise<unknown>[]> {
+    const { nodes } = this.plan, { workers, number = 1, wait } = this.settings, threads = this.#threads;
+    const records = nodes.some(({ actor }) => actor?.manifest.records),
+      controlled = this.settings.controlled || this.live || records;
+    const spans = await threads.start({ number, controlled, limits: this.#limits }, workers === 0);
+    if (this.#failures.fatal || this.#interrupted) return [];
+    // A merger widens the builder's events, and all of an `each` work side by side.
+    const widest = [...Map.groupBy(spans, ([node]) => nodes[node].group).values()].map((own) =>
+      Math.max(...own.map(([, ticks]) => ticks))
     );
+    this.#control = new Control(
+      {
+        metered: !this.live && records,
+        coincidenceTicks: Math.max(LEAST_COINCIDENCE_TICKS, widest.reduce((a, b) => a + b, 0)),
+        holdOffMs: this.live ? this.#limits.holdOffMs : 0,
+      },
+      threads.askSources,
+      (text) => this.#warn(text),
+    );
+    const running = threads.tellEach({ kind: "run" });
+    await this.#send(wait ? () => ["configure"] : stepsToRunning);
+    return running;
   }
 
-  /** Workers may write their files, but nothing else in those folders. */
-  #makeOutputFolders(): void {
-    for (const folder of new Set(this.plan.outputs.map(dirname))) Deno.mkdirSync(folder, { recursive: true });
+  #send(choose: (state: State) => TransitionKind[], values?: Transition["values"]): Promise<number> {
+    return this.#control!.send((state) => {
+      const kinds = choose(state);
+      if (kinds.includes("beginRun") && !this.started) {
+        // Workers may write their files, but nothing else in those folders.
+        for (const folder of new Set(this.plan.outputs.map(dirname))) Deno.mkdirSync(folder, { recursive: true });
+        this.started = true, this.#began = performance.now();
+      }
+      return kinds;
+    }, values);
   }
 
-  #everyThread(command: Command): Promise<unknown> {
-    return Promise.all(this.#threads.map((thread) => thread.command(command)));
+  /** Undefined if it takes longer than a transition may. */
+  #within<Result>(promise: Promise<Result>): Promise<Result | undefined> {
+    const { promise: late, resolve } = Promise.withResolvers<undefined>(),
+      timer = setTimeout(() => resolve(undefined), this.#limits.transitionMs);
+    return Promise.race([promise, late]).finally(() => clearTimeout(timer));
+  }
+
+  /** The first node that has not had `count` transitions when the time is up. */
+  async #laggard(count: number): Promise<number | undefined> {
+    for (const deadline = performance.now() + this.#limits.transitionMs; !this.#over; await sleep(POLL_MS)) {
+      const node = this.#ledger.slots().find(({ seen }) => seen < count)?.node;
+      if (node === undefined || performance.now() > deadline) return node;
+    }
+  }
+
+  /** A replay may take its time. A live run must close its recording, whatever the analysis does. */
+  async #endRun(): Promise<void> {
+    await this.#control!.close(this.#latest);
+    if (!this.live) return;
+    const { nodes } = this.plan, recording = recordingNodes(nodes);
+    for (let node; (node = await this.#laggard(Infinity)) !== undefined;) {
+      const late = this.#ledger.slots().filter(({ seen }) => seen < Infinity).map(({ node }) => node);
+      if (late.some((other) => recording[other])) this.#warn(`${nodes[node].name}: ${this.#noAcknowledgement}`);
+      else {
+        this.#fail({ node, message: this.#noAcknowledgement, progress: Infinity });
+        for (const other of late) this.#failures.lost.add(other);
+        return this.#stuck.resolve();
+      }
+    }
   }
 
   #hear(thread: number, notice: Notice): void {
     switch (notice.kind) {
-      case "status": {
-        this.#ledger.record(thread, notice.status);
-        const produced = this.#ledger.accounts().filter((_, node) => this.plan.nodes[node].inputs.length === 0);
-        return this.observer.progress?.(sumAccounts(produced).out, this.#ledger.fraction, this.#seconds);
-      }
+      case "status":
+        return this.#hearStatus(thread, notice.status);
       case "failure":
-        if (!this.#fail(notice.failure)) return;
-        // The other sources catch up first, so that all that was good before the fault is kept.
-        return void this.#everyThread({ kind: "stop", progress: notice.failure.progress });
+        return this.#fail(notice.failure);
+      case "ended":
+        this.#latest = Math.max(this.#latest, notice.latest);
+        if (--this.#sourcesLeft === 0) this.#endRun();
+        return;
+      case "chunk":
+        return this.#control!.requestChunk(notice.seen);
       case "warning":
         return this.#warn(`${this.plan.nodes[notice.node].group}: ${notice.message}`);
       case "spectrum": {
@@ -170,20 +289,33 @@ export class Run {
       case "activity":
         return this.observer.activity?.(notice.activity, notice.fraction);
       case "source":
-        this.#sources.set(notice.source, notice);
+        return this.#failures.nameSource(notice.source, notice.path, notice.unit);
     }
   }
 
-  /** Returns whether the failure ends the run. */
-  #fail(failure: Failure): boolean {
-    const { node } = failure, { nodes } = this.plan;
-    if (node === undefined || !nodes[node].optional) return this.#failures.push(failure), true;
-    // One process may take a whole `each` with it, and one warning is enough.
-    const known = [...this.#lost].some((other) => nodes[other].group === nodes[node].group);
-    if (!known) this.#warn(`${this.#describe(failure)} (it is optional, so the run goes on)`);
-    this.#lost.add(node);
-    nodes.forEach(({ inputs }, later) => inputs.some((input) => this.#lost.has(input)) && this.#lost.add(later));
-    return false;
+  #hearStatus(thread: number, status: Status): void {
+    this.#ledger.record(thread, status);
+    if (status.sources.length === 0) return;
+    const { nodes } = this.plan, producers = this.#ledger.slots().filter(({ node }) => nodes[node].inputs.length === 0);
+    this.observer.progress?.(
+      sumAccounts(producers.map(({ account }) => account)).out,
+      this.#ledger.fraction,
+      this.#seconds,
+    );
+    if (!this.live) return;
+    if (producers.every(({ failed }) => failed)) this.#threads.askSources({ kind: "stop", progress: -Infinity });
+    const floor = this.#clock.floor(
+      this.#ledger.all("sources").flatMap(({ node, latest }) => isLive(nodes[node]) ? [[node, latest]] : []),
+    );
+    if (floor !== undefined) this.#threads.askSources({ kind: "timeOut", floor });
+  }
+
+  #fail(failure: Failure): void {
+    this.#failures.add(failure, this.started);
+    // The other sources catch up first, so that all that was good before the fault is kept.
+    if (this.#failures.fatal && this.#control) {
+      this.#threads.askSources({ kind: "stop", progress: this.live ? -Infinity : failure.progress });
+    }
   }
 
   #warn(text: string): void {
@@ -196,29 +328,18 @@ export class Run {
     return Object.fromEntries([...groups].map(([group, members]) => [group, sumAccounts(members)]));
   }
 
-  #warnOfIdleActors(totals: Record<string, Account>): void {
-    for (const [node, { group, actor }] of this.plan.nodes.entries()) {
+  #warnOfOddities(totals: Record<string, Account>): void {
+    const { nodes } = this.plan;
+    for (const [node, { group, actor }] of nodes.entries()) {
       const needs = actor?.manifest.needs.map(({ name }) => name).join(" with "), account = totals[group];
-      if (needs && !this.#lost.has(node) && account.in > 0 && account.matched === 0) {
+      if (needs && !this.#failures.lost.has(node) && account.passed + account.consumed > 0 && account.matched === 0) {
         this.#warn(`${group}: none of its ${account.in} frames was ${needs}`);
       }
     }
-  }
-
-  #describeFailures(): RunResult["failures"] {
-    const time = ({ timestamp, progress }: Failure): number => timestamp ?? progress;
-    return this.#failures.toSorted((a, b) => time(a) - time(b) || (a.node ?? 0) - (b.node ?? 0))
-      .map((failure) => ({ text: this.#describe(failure), stack: failure.stack }));
-  }
-
-  #describe({ node, origin, timestamp, message }: Failure): string {
-    const file = origin && this.#sources.get(origin.source);
-    const place = [
-      file?.path,
-      file && `${file.unit} ${origin.position}`,
-      timestamp !== undefined && `timestamp ${timestamp}`,
-    ];
-    const actor = node === undefined ? "a worker crashed" : this.plan.nodes[node].name;
-    return [actor, place.filter(Boolean).join(", "), message].filter(Boolean).join(": ");
+    for (const [node, frames] of this.#ledger.all("late")) {
+      if (frames > 0) {
+        this.#warn(`${nodes[node].name}: ${frames} frames came late, and went on unbuilt and out of order`);
+      }
+    }
   }
 }

@@ -43,8 +43,6 @@ export function dealTo(outlets: Outlet[]): Scatter {
   };
 }
 
-const LONGEST_HOLD_MS = 100;
-
 /** Gives each output the frames of its crystal. Frames that name no crystal go to the first. */
 export class Split {
   /** Frames sent to each output. */
@@ -53,9 +51,8 @@ export class Split {
   #outputOf: Map<number, number>;
   #frame = new Frame();
   #sent: Clocks = START;
-  #sentAt = 0;
 
-  /** It `mayHold` frames until a batch is full only if nothing else depends on its source's progress. */
+  /** It `mayHold` frames until a batch is full only if neither another actor nor run control waits for its source. */
   constructor(
     private readonly routes: (Route & { crystal: number })[],
     private readonly pool: BatchPool,
@@ -69,10 +66,9 @@ export class Split {
 
   scatter: Scatter = async (message) => {
     if (message.primer) return;
-    const full = this.#sort(message), now = performance.now();
-    if (this.mayHold && !full && !message.transition && now - this.#sentAt < LONGEST_HOLD_MS) return;
-    const before = this.#sent;
-    this.#sent = message, this.#sentAt = now;
+    const full = this.#sort(message), before = this.#sent;
+    if (this.mayHold && !full && !message.transition && message.progress < Infinity) return;
+    this.#sent = message;
     await Promise.all(this.routes.map(async (route, output) => {
       for (const part of carrying(this.#writers[output].take(), before, message)) await offer(route, part);
     }));

@@ -1,61 +1,92 @@
 // The steps of a stage. Each turns one message into any number, in order.
 import type { Batch } from "../adf/mod.ts";
-import { type ActorHandle, Fault } from "../sdk/driver.ts";
 import { PrimerCollector } from "../sdk/primer.ts";
-import { carrying, type Clocks, endRun, isEnd, type Message, messageAt, START } from "./message.ts";
+import {
+  carrying,
+  type Clocks,
+  cutShortAt,
+  isEnd,
+  latestOf,
+  type Message,
+  messageAt,
+  START,
+  takeUntil,
+} from "./message.ts";
+import type { Slot } from "./slot.ts";
 
 export interface Step {
   handle(message: Message): Message[] | Promise<Message[]>;
 }
 
-/** Tells the run of a fault. `progress` is how far the sources had read by then. */
-export type Complain = (fault: Fault, progress: number) => void;
-
-export const latestOf = (batches: Batch[], atLeast: number): number =>
-  batches.reduce((latest, batch) => Math.max(latest, batch.latest()), atLeast);
-
 export class ActorStep implements Step {
   #sent: Clocks = START;
   #ended = false;
+  /** Transitions that wait for frames which the actor still holds. */
+  #overtaken: Message[] = [];
 
-  constructor(private readonly driver: ActorHandle, private readonly complain: Complain) {}
+  constructor(private readonly slot: Slot, private readonly isBuilder: boolean) {}
 
-  async handle(message: Message): Promise<Message[]> {
-    if (this.#ended) return [];
-    try {
-      if (message.primer) return await this.#rehearse(message);
-      const final = await this.#call(message), messages = carrying(this.driver.collect(), this.#sent, final);
-      if (final.last) this.#sent = final;
-      return messages;
-    } catch (error) {
-      if (!(error instanceof Fault)) throw error;
-      this.complain(error, message.progress);
-      return await this.#giveUp(message);
-    }
+  handle(message: Message): Promise<Message[]> {
+    return this.slot.inTurn(async () => {
+      const { slot } = this, { seen } = slot;
+      if (this.#ended) return [];
+      if (slot.failed) return this.#withoutActor(message, []);
+      if (message.late && this.isBuilder) return slot.bypass(message.batch!, "passed"), [message];
+      try {
+        if (message.primer) return await this.#rehearse(message);
+        const final = await this.#call(message);
+        return this.#send(slot.driver.collect(), final);
+      } catch (error) {
+        const last = await slot.fail(error, message.progress, message.watermark);
+        return this.#withoutActor({ ...message, batch: undefined, primer: false }, last, slot.seen > seen);
+      }
+    });
   }
 
+  /** Returns the message to send after the actor's frames. */
   async #call(message: Message): Promise<Message> {
-    const { driver } = this, { batch, transition } = message;
-    if (!transition) return { ...message, watermark: await driver.process(batch, message.watermark) };
-    if (isEnd(message)) this.#ended = true, await driver.endRun();
-    else await driver.beginRun();
-    return message;
+    const { slot } = this, { driver } = slot, { transition } = message;
+    let { batch } = message;
+    if (batch && slot.masked) slot.bypass(batch, "dropped"), batch = undefined;
+    if (batch && slot.needsPrimer) slot.needsPrimer = false, await this.#rehearse({ ...message, batch: batch.copy() });
+    const watermark = isEnd(message) ? Infinity : await driver.process(batch, message.watermark);
+    if (!transition) return { ...message, watermark };
+    await slot.pass(transition);
+    if (isEnd(message) || driver.stateless || (watermark >= message.watermark && this.#overtaken.length === 0)) {
+      return message;
+    }
+    this.#overtaken.push(message);
+    return { ...message, watermark, transition: undefined };
   }
 
   async #rehearse(message: Message): Promise<Message[]> {
-    if (!this.driver.stateless) return [];
-    const batch = await this.driver.rehearse(message.batch!);
+    if (!this.slot.driver.stateless) return [];
+    const batch = await this.slot.driver.rehearse(message.batch!);
     return batch.count > 0 ? [{ ...message, batch }] : [];
   }
 
-  /** What was good goes on, with whatever the actor still holds, and then the stream ends. */
-  async #giveUp(message: Message): Promise<Message[]> {
-    const batches = this.driver.collect();
-    // A second fault would only repeat the first.
-    if (!this.#ended) await this.driver.endRun().catch(() => {});
-    this.#ended = true;
-    batches.push(...this.driver.collect());
-    return carrying(batches, this.#sent, endRun(latestOf(batches, this.#sent.watermark), false, message.sequence));
+  /** An isolated actor's stream goes on with time and transitions alone. Any other ends. */
+  async #withoutActor(message: Message, batches: Batch[], acknowledged = false): Promise<Message[]> {
+    const { slot } = this, { batch, transition } = message;
+    if (!slot.isolates) {
+      return this.#send(batches, cutShortAt(latestOf(batches, this.#sent.watermark), message.sequence));
+    }
+    if (message.primer) return [];
+    if (batch) slot.bypass(batch, "dropped");
+    if (transition && !acknowledged) await slot.pass(transition);
+    return this.#send(batches, message);
+  }
+
+  #send(batches: Batch[], final: Message): Message[] {
+    const messages: Message[] = [], overtaken = this.#overtaken;
+    while (overtaken.length > 0 && (final.transition || overtaken[0].watermark <= final.watermark)) {
+      const next = overtaken.shift()!, earlier = takeUntil(batches, (timestamp) => timestamp >= next.watermark);
+      messages.push(...carrying(earlier, this.#sent, next));
+    }
+    messages.push(...carrying(batches, this.#sent, final));
+    if (final.last) this.#sent = final;
+    this.#ended = isEnd(final);
+    return messages;
   }
 }
 
@@ -71,7 +102,7 @@ export class PrimerStep implements Step {
     const complete = (message.batch && collector.add(message.batch)) || message.watermark > collector.deadline;
     if (!complete && !isEnd(message)) {
       if (collector.deadline === Infinity) return [message];
-      if (message.batch) this.#held.push({ ...message, batch: message.batch.copy() });
+      if (message.batch || message.transition) this.#held.push({ ...message, batch: message.batch?.copy() });
       // Merges downstream must learn how far the source has read, or they would hold it back for ever.
       return [messageAt({ watermark: -Infinity, progress: message.progress })];
     }

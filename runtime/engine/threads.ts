@@ -1,52 +1,58 @@
 // The threads of one run, as the main thread sees them.
-import type { Placement } from "./placement.ts";
-import type { Command, Notice, Setup } from "./protocol.ts";
+import type { PlanNode } from "../topology/plan.ts";
+import { permissionsOf } from "./permissions.ts";
+import { nodesOn, type Placement } from "./placement.ts";
+import type { Answer, Command, FromWorker, Notice, Setup, SourceCommand, ToWorker } from "./protocol.ts";
+import { Sandboxes } from "./sandboxes.ts";
 
-export interface Thread {
+interface Thread {
   /** Resolves when the thread has done it, or has been lost. */
-  command(command: Command): Promise<void>;
+  command(command: Command): Promise<unknown[]>;
   terminate(): void;
 }
 
 type Listen = (notice: Notice) => void;
 
-const portsOf = (
-  { ports, sandboxes }: Setup,
-): MessagePort[] => [...ports.values(), ...sandboxes.map(({ port }) => port)];
-
 /** For a debugger: the actors run in the main thread. */
-export async function mainThread(listen: Listen): Promise<Thread> {
+async function mainThread(listen: Listen): Promise<Thread> {
   const { Host } = await import("./host.ts");
   const host = new Host(listen);
   return { command: (command) => host.obey(command), terminate() {} };
 }
 
-export function workerThread(
-  permissions: Deno.PermissionOptions,
-  listen: Listen,
-  onLost: (message: string) => void,
-): Thread {
+const portsOf = (
+  { ports, sandboxes }: Setup,
+): MessagePort[] => [...ports.values(), ...sandboxes.map(({ port }) => port)];
+
+function workerThread(permissions: Deno.PermissionOptions, listen: Listen, onLost: (message: string) => void): Thread {
   const worker = new Worker(new URL("./worker.ts", import.meta.url), { type: "module", deno: { permissions } });
-  const lost = Promise.withResolvers<void>(), waiting = new Map<Command["kind"], () => void>();
-  worker.onmessage = ({ data }: MessageEvent<Notice>) =>
-    data.kind === "done" ? waiting.get(data.command)!() : listen(data);
+  const waiting = new Map<number, (answer: unknown[]) => void>();
+  let commands = 0, lost = false;
+  worker.onmessage = ({ data }: MessageEvent<FromWorker>) => {
+    if (data.kind !== "answer") return listen(data);
+    waiting.get(data.number)!(data.answer);
+    waiting.delete(data.number);
+  };
   worker.onerror = (event) => {
     event.preventDefault();
+    lost = true;
     onLost(event.message);
-    lost.resolve();
+    for (const resolve of waiting.values()) resolve([]);
   };
   return {
-    command(command): Promise<void> {
-      const done = new Promise<void>((resolve) => waiting.set(command.kind, resolve));
-      worker.postMessage(command, command.kind === "start" ? portsOf(command.setup) : []);
-      return Promise.race([done, lost.promise]);
-    },
+    command: (command) =>
+      new Promise((resolve) => {
+        if (lost) return resolve([]);
+        const message: ToWorker = { number: commands++, command };
+        waiting.set(message.number, resolve);
+        worker.postMessage(message, command.kind === "start" ? portsOf(command.setup) : []);
+      }),
     terminate: () => worker.terminate(),
   };
 }
 
 /** For each thread, a port to every other that it shares a channel with. */
-export function makePorts({ threads, stages, channels }: Placement): Map<number, MessagePort>[] {
+function makePorts({ threads, stages, channels }: Placement): Map<number, MessagePort>[] {
   const ports = Array.from({ length: threads }, () => new Map<number, MessagePort>());
   for (const channel of channels) {
     const from = stages[channel.from].thread, to = stages[channel.to].thread;
@@ -56,4 +62,67 @@ export function makePorts({ threads, stages, channels }: Placement): Map<number,
     ports[to].set(from, port2);
   }
   return ports;
+}
+
+export interface Listeners {
+  hear(thread: number, notice: Notice): void;
+  lose(message: string): void;
+  /** What a plugin has printed. */
+  log(line: string): void;
+}
+
+export class Threads implements AsyncDisposable {
+  #threads: Thread[] = [];
+  #sandboxes: Sandboxes;
+  /** The actors of each thread. */
+  #nodesOn: number[][];
+
+  constructor(
+    private readonly nodes: PlanNode[],
+    private readonly placement: Placement,
+    private readonly listeners: Listeners,
+  ) {
+    this.#sandboxes = new Sandboxes(nodes, listeners.log);
+    this.#nodesOn = Array.from({ length: placement.threads }, (_, thread) => nodesOn(placement, thread));
+  }
+
+  async start(
+    common: Pick<Setup, "number" | "controlled" | "limits">,
+    inMainThread: boolean,
+  ): Promise<Answer<Command & { kind: "start" }>> {
+    const { nodes, placement, listeners } = this, ports = makePorts(placement);
+    const sandboxes = await Promise.all(ports.map((_, thread) => this.#sandboxes.start(placement, thread)));
+    this.#threads = inMainThread
+      ? [await mainThread((notice) => listeners.hear(0, notice))]
+      : this.#nodesOn.map((own, thread) => {
+        const permissions = permissionsOf(own.map((node) => nodes[node]), sandboxes[thread]);
+        return workerThread(permissions, (notice) => listeners.hear(thread, notice), listeners.lose);
+      });
+    const answers = this.#threads.map((own, thread) =>
+      own.command({
+        kind: "start",
+        setup: { ...common, nodes, placement, thread, ports: ports[thread], sandboxes: sandboxes[thread] },
+      })
+    );
+    return (await Promise.all(answers)).flat() as [number, number][];
+  }
+
+  /** One promise a thread. */
+  tellEach(command: Command): Promise<unknown>[] {
+    return this.#threads.map((thread) => thread.command(command));
+  }
+
+  /** Asks only the threads that hold such a node, so that a busy one elsewhere delays nothing. */
+  async ask<Given extends Command>(command: Given, concerns: (node: number) => boolean): Promise<Answer<Given>> {
+    const asked = this.#threads.filter((_, thread) => this.#nodesOn[thread].some(concerns));
+    return (await Promise.all(asked.map((thread) => thread.command(command)))).flat() as Answer<Given>;
+  }
+
+  askSources = <Given extends SourceCommand>(command: Given): Promise<Answer<Given>> =>
+    this.ask(command, (node) => this.nodes[node].inputs.length === 0);
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    for (const thread of this.#threads.splice(0)) thread.terminate();
+    await this.#sandboxes.stop();
+  }
 }

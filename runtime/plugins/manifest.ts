@@ -65,6 +65,8 @@ const Claimed = v.object({
   ...{ needs: Types, consumes: Types, gives: Types },
   ...{ givesAnything: v.boolean(), stateless: v.boolean(), primed: v.boolean() },
   ...{ unordered: v.boolean(), blocks: v.boolean() },
+  live: v.union([v.boolean(), Word]),
+  records: v.literal(false, "only a built-in actor can be a recorder"),
   capabilities: v.record(v.picklist(CAPABILITIES), Text),
 });
 

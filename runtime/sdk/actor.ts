@@ -1,6 +1,7 @@
 import type { Account, Catalogue, Frame, Input, Output, Trigger } from "../adf/mod.ts";
 import type { Capability } from "./access.ts";
 import type { Options, ValuesOf } from "./options.ts";
+import type { RunInfo, Transition } from "./transition.ts";
 import type { Axis, Spectrum } from "./spectrum.ts";
 
 /** A builder is given the frames of all its inputs in time order, and the run fails if an input is out of order. */
@@ -14,6 +15,12 @@ export interface Context<Values> {
   inputs: string[];
   /** The frame types of this run, plugins' included. */
   catalogue: Catalogue;
+  run: RunInfo;
+  /**
+   * For a recorder: asks for a disable and an enable, at a moment that no coincidence straddles. A request that cannot
+   * be served now is kept until the next enable.
+   */
+  requestChunk(): void;
   /** Tells the user something that they should know, though nothing is lost. */
   warn(message: string): void;
   /** Shows how far a slow step of the start has come, from 0 to 1. */
@@ -51,7 +58,7 @@ export interface Hooks<View extends Frame = Frame> {
    */
   prime?(input: Pick<Input<View>, "batch" | "matches">): Maybe<void>;
 
-  /** A producer adds frames until `out.full` or sooner, and returns whether it has more. */
+  /** A producer adds frames until `out.full` or sooner, and returns whether it has more. A live one returns within 100 ms. */
   produce?(out: Output): Maybe<boolean>;
   /** How much of its input a producer has given, from 0 to 1, if it knows. */
   progress?(): number;
@@ -66,6 +73,13 @@ export interface Hooks<View extends Frame = Frame> {
   /** For builders: ticks to add to the timestamps of each input, before they are put in order. */
   timeOffsets?: number[];
 
+  /** For builders: how many ticks apart the frames of one event may be. No transition is put between such frames. */
+  coincidenceTicks?: number;
+
+  /** Called for every transition, after `beginRun` or `endRun` for those two. */
+  transition?(transition: Transition, out: Output): Maybe<void>;
+  /** For built-in consumers: called about five times a second, between batches. */
+  tick?(): Maybe<void>;
   beginRun?(): Maybe<void>;
   /** The input has ended, whole or not: give out what is held. */
   endRun?(out: Output): Maybe<void>;
@@ -84,6 +98,12 @@ export interface Actor<Declared extends Options = Options, View extends Frame = 
   givesAnything?: boolean;
   /** For such a producer: the message ids at the start of its input, if it can look. */
   survey?(options: ValuesOf<Declared>): Promise<number[] | undefined>;
+  /** For a producer that is bound to the clock: true, or the name of the flag option that makes it so. */
+  live?: boolean | string;
+  /** A recorder: a live run protects it and all that leads to it. */
+  records?: boolean;
+  /** Batches no larger than this suit it. */
+  preferredBatchBytes?(options: ValuesOf<Declared>): number;
   /** Its output for a frame depends on that frame alone, so copies of it can share the batches. */
   stateless?: boolean;
   /** See `Hooks.prime`. */

@@ -14,6 +14,7 @@ import {
 } from "../adf/mod.ts";
 import type { Actor, Context, Hooks, Outcome } from "./actor.ts";
 import { Spectrum } from "./spectrum.ts";
+import type { Transition } from "./transition.ts";
 
 /** What a hook threw, and the frame that it was working on. */
 export class Fault extends Error {
@@ -42,18 +43,20 @@ export interface ActorHandle {
   readonly account: Account;
   readonly stateless: boolean;
   /** What its hooks of these names say. */
-  readonly state: Pick<Hooks, "endless" | "timeOffsets"> & { progress?: number };
+  readonly state: Pick<Hooks, "endless" | "timeOffsets" | "coincidenceTicks"> & { progress?: number };
   /** Up to date once it has been closed. */
   readonly spectra: ReadonlyMap<string, Spectrum>;
   /** The frames given out since the last call. */
   collect(): Batch[];
-  beginRun(): Promise<void>;
+  transition(transition: Transition): Promise<void>;
+  tick?(): Promise<void>;
   /** Shows the actor the first frames of its stream, and returns what it makes of them. Nothing is counted. */
   rehearse(batch: Batch): Promise<Batch>;
   /** Runs a batch through the actor, which keeps it, and returns the output's watermark. */
   process(batch: Batch | undefined, watermark: number): Promise<number>;
   produce(): Promise<boolean>;
-  endRun(): Promise<void>;
+  /** Calls the `endRun` hook ahead of its transition, as a producer needs. */
+  flush(): Promise<void>;
   close(outcome: Outcome): Promise<void>;
 }
 
@@ -65,6 +68,8 @@ export class Driver implements ActorHandle {
   #out: AccountedOutput;
   #input: TriggeredInput;
   #isConsumer: boolean;
+  #flushed = false;
+  readonly tick?: () => Promise<void>;
 
   /** Unlike the methods, it throws whatever the actor's `start` does. */
   static async start(actor: Actor, around: Circumstances, pool: BatchPool, policy: Policy = "copy"): Promise<Driver> {
@@ -86,6 +91,7 @@ export class Driver implements ActorHandle {
     policy: Policy = "copy",
     readonly spectra: ReadonlyMap<string, Spectrum> = new Map(),
   ) {
+    if (hooks.tick) this.tick = () => this.#guard(() => hooks.tick!());
     this.#isConsumer = actor.role === "consumer";
     this.#out = new AccountedOutput(new BatchWriter(pool), this.account);
     const { needs } = actor.trigger ?? {};
@@ -98,8 +104,8 @@ export class Driver implements ActorHandle {
   }
 
   get state(): ActorHandle["state"] {
-    const { endless, timeOffsets } = this.hooks;
-    return { endless, timeOffsets, progress: this.hooks.progress?.() };
+    const { endless, timeOffsets, coincidenceTicks } = this.hooks;
+    return { endless, timeOffsets, coincidenceTicks, progress: this.hooks.progress?.() };
   }
 
   collect(): Batch[] {
@@ -109,8 +115,10 @@ export class Driver implements ActorHandle {
     return batches;
   }
 
-  beginRun(): Promise<void> {
-    return this.#guard(() => this.hooks.beginRun?.());
+  async transition(transition: Transition): Promise<void> {
+    if (transition.kind === "beginRun") await this.#guard(() => this.hooks.beginRun?.());
+    if (transition.kind === "endRun") await this.flush();
+    await this.#guard(() => this.hooks.transition?.(transition, this.#out));
   }
 
   async process(batch: Batch | undefined, watermark: number): Promise<number> {
@@ -152,8 +160,10 @@ export class Driver implements ActorHandle {
     return this.#guard(() => this.hooks.produce!(this.#out));
   }
 
-  endRun(): Promise<void> {
-    return this.#guard(() => this.hooks.endRun?.(this.#out));
+  async flush(): Promise<void> {
+    if (this.#flushed) return;
+    this.#flushed = true;
+    await this.#guard(() => this.hooks.endRun?.(this.#out));
   }
 
   close(outcome: Outcome): Promise<void> {

@@ -25,6 +25,8 @@ export interface Manifest {
   primed: boolean;
   unordered: boolean;
   blocks: boolean;
+  live: boolean | string;
+  records: boolean;
   capabilities: NonNullable<Actor["capabilities"]>;
 }
 
@@ -57,6 +59,8 @@ export function manifestOf(actor: Actor): Manifest {
     primed: actor.primed ?? false,
     unordered: actor.unordered ?? false,
     blocks: actor.blocks ?? false,
+    live: actor.live ?? false,
+    records: actor.records ?? false,
     capabilities: actor.capabilities ?? {},
   };
 }

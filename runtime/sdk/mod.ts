@@ -5,5 +5,6 @@ export { kernel } from "./kernel.ts";
 export * from "./options.ts";
 export { readCrystal } from "./read_options.ts";
 export * from "./spectrum.ts";
+export * from "./transition.ts";
 export { suggest } from "./setting.ts";
 export { parseQuantity } from "./units.ts";

@@ -74,7 +74,9 @@ function toBatches(stream: Uint8Array, pool: BatchPool, catalogue: Catalogue): B
 
 async function drive(driver: Driver, batches: Batch[], output: Batch[]): Promise<void> {
   const hooks: Hooks = driver.hooks;
-  await hooks.beginRun?.();
+  for (const kind of ["configure", "beginRun", "beginStep", "enable"] as const) {
+    await driver.transition({ kind, timestamp: 0 });
+  }
   if (hooks.produce) { while (await driver.produce()) output.push(...driver.collect()); }
   if (driver.actor.primed) {
     const primer = new PrimerCollector();
@@ -88,7 +90,10 @@ async function drive(driver: Driver, batches: Batch[], output: Batch[]): Promise
     await driver.process(batch, watermark);
     output.push(...driver.collect());
   }
-  await driver.endRun();
+  const timestamp = Math.max(0, watermark + 1);
+  await driver.process(undefined, Infinity);
+  for (const kind of ["disable", "endStep"] as const) await driver.transition({ kind, timestamp });
+  await driver.transition({ kind: "endRun", timestamp, whole: true });
   output.push(...driver.collect());
 }
 
@@ -107,7 +112,18 @@ export async function runActor(actor: Actor<any, any>, trial: Trial = {}): Promi
   };
   const options = readOptions(manifestOf(actor).options, settingOf(trial.options ?? {}, "test", "."), "actor", around);
   const warn = (message: string): void => void warnings.push(message);
-  const context = { name: "actor", options, inputs, catalogue, warn, report() {}, source: () => 0 };
+  const run = { number: 1, live: false, actors: [{ name: "actor", use: "actor", options }] };
+  const context = {
+    name: "actor",
+    options,
+    inputs,
+    catalogue,
+    run,
+    warn,
+    report() {},
+    requestChunk() {},
+    source: () => 0,
+  };
   const driver = await Driver.start(actor, context, pool, trial.unmatched), { account, hooks } = driver;
   let complete = false;
   try {

@@ -21,7 +21,7 @@ export type TransitionKind =
  */
 export interface Transition {
   kind: TransitionKind;
-  /** In ticks, and the same for every actor. Those that open a run have 0; endRun has its stream's last timestamp. */
+  /** In ticks, and the same for every actor. Those that open a run have 0; those that close it are past its last frame. */
   timestamp: number;
   /** A step's scan variables, or the readings of a slow update. */
   values?: Record<string, number | string>;
@@ -34,16 +34,6 @@ export interface RunInfo {
   number: number;
   /** Whether some producer is bound to the clock, so that what is not taken now is lost. */
   live: boolean;
-  /** The topology with everything filled in, in the order of the data. */
+  /** The topology with everything filled in, in the order of the data. A plugin is not shown it. */
   actors: { name: string; use: string; options: Record<string, unknown> }[];
-}
-
-/** What an actor that writes chunks may ask of run control. */
-export interface Chunking {
-  /**
-   * Asks for a disable and an enable, at a moment that no coincidence straddles. A request that cannot be served now
-   * is kept until the next enable. Await it in the `batch` hook: in a replay it resolves once the producers have
-   * paused, which keeps the overshoot to a few batches, and in a live run at once.
-   */
-  requestChunk(): Promise<void>;
 }

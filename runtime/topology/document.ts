@@ -22,6 +22,8 @@ export interface TopologyDocument {
   actors: Declaration[];
   /** The folder that the topology wants for its outputs, if any. */
   out?: string;
+  /** Whether the keys read so far hold `${run}`. */
+  usesRunNumber(): boolean;
   plugins: PluginSources;
 }
 
@@ -87,11 +89,11 @@ function readText(file: string): string {
   if (size > MOST_FILE_BYTES) {
     throw new InputError(`${file} is over the limit of ${MOST_FILE_BYTES} bytes for a topology`);
   }
-  return new TextDecoder().decode(Deno.readFileSync(file));
+  return new TextDecoder().decode(Deno.readFileSync(file)).replace(/\r\n?/g, "\n");
 }
 
 /** `sets` are the arguments of --set; their paths start from `workingFolder`. */
-export function readDocument(file: string, sets: string[], workingFolder: string): TopologyDocument {
+export function readDocument(file: string, sets: string[], workingFolder: string, run = 0): TopologyDocument {
   const path = resolve(workingFolder, file);
   const root = parseSettings(readText(path), dirname(path), (line) => `${file}:${line}`),
     top = mapOf(root, "a topology");
@@ -100,6 +102,8 @@ export function readDocument(file: string, sets: string[], workingFolder: string
   if (actors.size === 0) refuse(root, 'the topology has no "actors"');
   const vars = new Map(top.has("vars") ? mapOf(top.get("vars")!, "vars") : []), literal = new Set<string>();
   if (vars.has("each")) refuse(vars.get("each")!, 'a var cannot be called "each"');
+  const runNumber = { ...root, value: String(run).padStart(4, "0") };
+  if (!vars.has("run")) vars.set("run", runNumber);
 
   const overrides = sets.map((argument) => parseOverride(argument, workingFolder));
   for (const { path: [name, ...rest], setting } of overrides) {
@@ -112,6 +116,7 @@ export function readDocument(file: string, sets: string[], workingFolder: string
   return {
     plugins: { file: path, registry: isBlank(registry) ? undefined : registry },
     actors: [...actors].map(([name, written]) => declare(name, written, variables, overrides)),
+    usesRunNumber: () => vars.get("run") === runNumber && variables.used.has("run"),
     out: isBlank(out) ? undefined : textOf(variables.substitute(out!), "out"),
   };
 }

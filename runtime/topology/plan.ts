@@ -67,6 +67,22 @@ export interface Plan {
   /** Every node comes after its inputs. */
   nodes: PlanNode[];
   outputs: string[];
+  /** The topology holds `${run}`, so the plan is good for one number only. */
+  usesRunNumber?: boolean;
+}
+
+export function isLive({ actor, options }: PlanNode): boolean {
+  const live = actor?.manifest.live ?? false;
+  return typeof live === "string" ? options[live] === true : live;
+}
+
+/** For each node, whether it is a recorder or leads to one. */
+export function recordingNodes(nodes: PlanNode[]): boolean[] {
+  const recording = nodes.map(({ actor }) => actor?.manifest.records === true);
+  for (let node = nodes.length - 1; node >= 0; node--) {
+    if (recording[node]) { for (const input of nodes[node].inputs) recording[input] = true; }
+  }
+  return recording;
 }
 
 /** For each node, the nodes that it feeds. */

@@ -9,7 +9,7 @@ import { refuseUnknownKeys } from "../sdk/setting.ts";
 import { checkChannelTypes } from "./channel_types.ts";
 import { readDocument } from "./document.ts";
 import { freeName, Paths } from "./paths.ts";
-import { inputNames, type Library, type Plan, type PlanNode } from "./plan.ts";
+import { consumersOf, inputNames, isLive, type Library, type Plan, type PlanNode, recordingNodes } from "./plan.ts";
 import { sandboxOptions } from "./sandboxing.ts";
 import { checkOptional, checkRoles, wire, type Wiring } from "./wiring.ts";
 
@@ -18,9 +18,10 @@ export const WIRING_KEYS = ["use", "each", "from"];
 /** Options that every actor with an input has. */
 export const CHANNEL_OPTIONS: Record<string, OptionSpec> = specsOf({
   unmatched: choice("What becomes of frames that the actor has no use for.", ["copy", "consume"]).default("copy"),
-  lossy: flag("Drop and count batches when this actor falls behind, rather than slow the run. For monitors.").default(
-    false,
-  ),
+  lossy: flag(
+    "Drop and count batches when this actor falls behind, rather than slow the run. By default, only where analysis " +
+      "branches off the recording of a live run.",
+  ).optional(),
   optional: flag("Let the run go on, with a warning, if this actor fails. For monitors.").default(false),
 });
 
@@ -31,6 +32,8 @@ export interface PlanRequest {
   out?: string;
   /** Where paths from the command line start. */
   workingFolder?: string;
+  /** The number that `${run}` stands for. */
+  run?: number;
 }
 
 function optionsOf({ actor }: PlanNode): Record<string, OptionSpec> {
@@ -38,9 +41,12 @@ function optionsOf({ actor }: PlanNode): Record<string, OptionSpec> {
   return { ...options, ...role !== "producer" && CHANNEL_OPTIONS, ...actor!.plugin && sandboxOptions(capabilities) };
 }
 
-async function readWiring(request: PlanRequest, library: Library): Promise<Wiring & { out: string }> {
-  const { file, sets = [], workingFolder = Deno.cwd() } = request;
-  const document = readDocument(file, sets, workingFolder);
+async function readWiring(
+  request: PlanRequest,
+  library: Library,
+): Promise<Wiring & Pick<Plan, "out" | "usesRunNumber">> {
+  const { file, sets = [], workingFolder = Deno.cwd(), run } = request;
+  const document = readDocument(file, sets, workingFolder, run);
   const { nodes, keys } = await wire(document, library);
   for (const [node, given] of keys) {
     refuseUnknownKeys(
@@ -54,7 +60,7 @@ async function readWiring(request: PlanRequest, library: Library): Promise<Wirin
   const out = request.out !== undefined || document.out === undefined
     ? resolve(workingFolder, request.out ?? ".")
     : freeName((suffix) => resolve(workingFolder, document.out!) + suffix);
-  return { nodes, keys, out };
+  return { nodes, keys, out, usesRunNumber: document.usesRunNumber() };
 }
 
 /** The actors and channels alone, for a drawing: options may be missing, and so may files. */
@@ -66,24 +72,38 @@ export async function outline(
   return { nodes, types: await checkChannelTypes(nodes, () => Promise.resolve(undefined)) };
 }
 
+/** Slow analysis must not stall the recording of a live run, unless the topology says so. */
+function markLossy(nodes: PlanNode[], chosen: Map<PlanNode, boolean | undefined>): void {
+  const recording = nodes.some(isLive) ? recordingNodes(nodes) : [], consumers = consumersOf(nodes);
+  nodes.forEach((node, index) => {
+    const branchesOff = !recording[index] && node.inputs.some((input) => recording[input]);
+    // A split has no keys of its own.
+    const refused = !node.actor && consumers[index].some((taker) => chosen.get(nodes[taker]) === false);
+    node.lossy = chosen.get(node) ?? (branchesOff && !refused);
+  });
+}
+
 export async function makePlan(request: PlanRequest, library: Library): Promise<Plan> {
-  const { nodes, keys, out } = await readWiring(request, library), paths = new Paths(out);
+  const { nodes, keys, out, usesRunNumber } = await readWiring(request, library), paths = new Paths(out);
   const vocabulary = vocabularyOf([...new Set(nodes.flatMap(({ actor }) => actor?.manifest ?? []))]);
   const { inputPath, inputFiles, outputFile, outputFolder } = paths;
+  const chosenLossy = new Map<PlanNode, boolean | undefined>();
   for (const [node, given] of keys) {
     const value = new Map([...given].filter(([key]) => !WIRING_KEYS.includes(key)));
     const around = { ...vocabulary, inputs: inputNames(nodes, node), inputPath, inputFiles, outputFile, outputFolder };
-    const { unmatched = "copy", lossy = false, optional = false, grant, sandbox, ...options } = readOptions(
+    const { unmatched = "copy", lossy, optional = false, grant, sandbox, ...options } = readOptions(
       optionsOf(node),
       { value, where: node.where, folder: given.get("use")!.folder },
       node.group,
       around,
     );
-    Object.assign(node, { options, policy: unmatched as Policy, lossy, optional });
+    Object.assign(node, { options, policy: unmatched as Policy, optional });
+    chosenLossy.set(node, lossy as boolean | undefined);
     if (sandbox) node.sandbox = { ...sandbox as { memory: number; timeout: number }, grant: grant as Access };
   }
+  markLossy(nodes, chosenLossy);
   checkOptional(nodes);
   paths.refuseOutputsThatAreInputs();
   await checkChannelTypes(nodes, library.survey);
-  return { file: request.file, out, nodes, outputs: paths.outputs };
+  return { file: request.file, out, nodes, outputs: paths.outputs, usesRunNumber };
 }

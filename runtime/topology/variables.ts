@@ -7,6 +7,8 @@ const MOST_TEXT = 1 << 16;
 const MOST_VALUES = 1_000_000;
 
 export class Variables {
+  /** The vars that have been looked up. */
+  readonly used = new Set<string>();
   #resolving: string[] = [];
   #values = 0;
 
@@ -52,6 +54,7 @@ export class Variables {
     }
     const found = this.declared.get(name) ??
       refuse(user, `unknown var "${name}". ${suggest(name, this.declared.keys())}`);
+    this.used.add(name);
     if (this.literal.has(name)) return each === undefined ? found : withEach(found, each);
     if (this.#resolving.includes(name)) {
       refuse(found, `vars refer to each other: ${[...this.#resolving, name].join(" -> ")}`);

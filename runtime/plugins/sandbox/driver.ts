@@ -5,6 +5,7 @@ import type { Outcome } from "../../sdk/actor.ts";
 import { type ActorHandle, type Circumstances, Fault } from "../../sdk/driver.ts";
 import { named } from "../../sdk/manifest.ts";
 import { MOST_BINS, Spectrum } from "../../sdk/spectrum.ts";
+import type { Transition } from "../../sdk/transition.ts";
 import { OutputFile } from "../../storage/output_file.ts";
 import type { PlanNode } from "../../topology/plan.ts";
 import { draftOf } from "../../topology/sandboxing.ts";
@@ -38,7 +39,14 @@ export class SandboxedDriver implements ActorHandle {
       context.options,
       (path, kind) => kind === "outputFile" ? (driver.#outputs.push(path), draftOf(path)) : path,
     );
-    await driver.#call({ call: "start", name, options, inputs, policy: node.policy })
+    await driver.#call({
+      call: "start",
+      name,
+      options,
+      inputs,
+      policy: node.policy,
+      run: { ...context.run, actors: [] },
+    })
       .catch((fault: Fault) => Promise.reject(fault.cause));
     return driver;
   }
@@ -56,13 +64,13 @@ export class SandboxedDriver implements ActorHandle {
     return this.#given.splice(0);
   }
 
-  async beginRun(): Promise<void> {
+  async transition(transition: Transition): Promise<void> {
     try {
-      for (const path of this.#outputs) this.#files.push(new OutputFile(path));
+      for (const path of transition.kind === "beginRun" ? this.#outputs : []) this.#files.push(new OutputFile(path));
     } catch (cause) {
       throw new Fault(cause);
     }
-    await this.#call({ call: "beginRun" });
+    await this.#call({ call: "transition", transition });
   }
 
   async rehearse(batch: Batch): Promise<Batch> {
@@ -81,8 +89,8 @@ export class SandboxedDriver implements ActorHandle {
     return await this.#call({ call: "produce" }) === true;
   }
 
-  async endRun(): Promise<void> {
-    await this.#call({ call: "endRun" });
+  async flush(): Promise<void> {
+    await this.#call({ call: "flush" });
   }
 
   /** The plugin's files get their names here, even if it has been stopped. */

@@ -68,14 +68,17 @@ class Instance {
     if (request.call === "process") return String(await this.driver!.process(batch, Number(request.watermark)));
     if (request.call === "produce") return Boolean(await this.driver!.produce());
     if (request.call === "close") await this.driver!.close(request.outcome);
-    else await (request.call === "beginRun" ? this.driver!.beginRun() : this.driver!.endRun());
+    else await (request.call === "transition" ? this.driver!.transition(request.transition) : this.driver!.flush());
   }
 
-  async #start({ name, options, inputs, policy }: ActorRequest & { call: "start" }): Promise<void> {
+  async #start({ name, options, inputs, policy, run }: ActorRequest & { call: "start" }): Promise<void> {
     this.driver = await Driver.start(
       this.actor,
       {
-        ...{ name, options: withoutNulls(options), inputs, catalogue: this.catalogue },
+        ...{ name, options: withoutNulls(options), inputs, catalogue: this.catalogue, run },
+        requestChunk(): never {
+          throw new InputError("only a built-in recorder can ask for a chunk");
+        },
         warn: (message) => {
           if (this.#warnings.has(message) || this.#warnings.size === MOST_WARNINGS) return;
           this.#warnings.add(message), this.#news.warnings.push(String(message));

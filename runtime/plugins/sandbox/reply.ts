@@ -36,6 +36,7 @@ export const Reply = v.object({
   state: v.optional(v.object({
     endless: v.optional(v.boolean()),
     timeOffsets: v.optional(v.array(v.pipe(v.number(), v.safeInteger()))),
+    coincidenceTicks: v.optional(Count),
     progress: v.fallback(v.optional(Real), undefined),
     advances: v.boolean(),
   })),

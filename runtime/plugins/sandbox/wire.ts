@@ -2,13 +2,15 @@
 import { type Batch, type BatchPool, InputError, type Policy } from "../../adf/mod.ts";
 import type { Outcome } from "../../sdk/actor.ts";
 import type { TypeName } from "../../sdk/manifest.ts";
+import type { RunInfo, Transition } from "../../sdk/transition.ts";
 
 /** JSON has no infinities, so watermarks cross as text. */
 export type ActorRequest =
-  | { call: "start"; name: string; options: Record<string, unknown>; inputs: string[]; policy: Policy }
+  | { call: "start"; name: string; options: Record<string, unknown>; inputs: string[]; policy: Policy; run: RunInfo }
+  | { call: "transition"; transition: Transition }
   | { call: "process"; watermark: string }
   | { call: "close"; outcome: Outcome }
-  | { call: "beginRun" | "rehearse" | "produce" | "endRun" };
+  | { call: "rehearse" | "produce" | "flush" };
 
 /** The files of `load` are the plugin's code and then its kernels. `records` are the run's plugin frame types. */
 export type Request =

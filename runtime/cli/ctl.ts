@@ -1,0 +1,78 @@
+import type { Command } from "commander";
+import { InputError } from "../adf/error.ts";
+import { splitNumber } from "../sdk/units.ts";
+import { example, EXIT, formatCount, print, printJson } from "./common.ts";
+import { ORDERS } from "./orders.ts";
+import { formatSeconds } from "./progress.ts";
+import type { SessionStatus } from "./session.ts";
+
+interface Flags {
+  connect?: string;
+  json?: boolean;
+}
+
+function valuesOf(assignments: string[]): Record<string, string | number> | undefined {
+  const entries = assignments.map((assignment) => {
+    const [name, text] = assignment.split(/=(.*)/s), [number, rest] = splitNumber(text ?? "") ?? [];
+    if (!name || text === undefined) throw new InputError(`write "${assignment}" as NAME=VALUE`);
+    return [name, rest === "" ? number : text];
+  });
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+function headline({ run, state, step, seconds = 0, last }: SessionStatus): string {
+  if (run === undefined) {
+    return last
+      ? `No run. Run ${last.run} ended ${
+        last.complete ? "complete" : `incomplete: ${last.failures[0] ?? "it was interrupted"}`
+      }.`
+      : "No run.";
+  }
+  const variables = Object.entries(step ?? {}).map(([name, value]) => `, ${name}=${value}`).join("");
+  return `Run ${run} is ${state} after ${formatSeconds(seconds)}${variables}.`;
+}
+
+async function details({ actors = [], warnings = [] }: SessionStatus): Promise<string[]> {
+  if (actors.length === 0) return [];
+  const [{ formatAccounts }, { sumAccounts }] = await Promise.all([
+    import("./run_report.ts"),
+    import("../adf/account.ts"),
+  ]);
+  const groups = [...Map.groupBy(actors, ({ name }) => name.split("/")[0])];
+  const conditions = (["failed", "masked"] as const).flatMap((condition) => {
+    const names = actors.filter((actor) => actor[condition]).map(({ name }) => name);
+    return names.length > 0 ? `${formatCount(names.length)} ${condition}: ${names.join(", ")}` : [];
+  });
+  return [
+    formatAccounts(
+      Object.fromEntries(groups.map(([name, members]) => [name, sumAccounts(members.map(({ account }) => account))])),
+    ),
+    ...conditions,
+    ...warnings.map((text) => `warning: ${text}`),
+  ];
+}
+
+async function send({ connect, json }: Flags, order?: object): Promise<void> {
+  const { call, findTarget } = await import("../monitor/client.ts");
+  const status = await call<SessionStatus>(findTarget(connect), order ? "/api/control" : "/api/status", order);
+  if (order && status.last?.complete === false) Deno.exitCode = EXIT.incomplete;
+  if (json) printJson(status);
+  else print([headline(status), ...order ? [] : await details(status)].join("\n"));
+}
+
+export function declare(program: Command): void {
+  const ctl = program.command("ctl").description("control a run that was started with --listen")
+    .option("--connect <[host:]port>", "the run to talk to (default: your only one on this machine)")
+    .option("--json", "print the status as JSON")
+    .addHelpText("after", example("ctl status", "ctl next-step distance=120", "ctl restart 07B"));
+  ctl.command("status").description("show the state, the accounts and any alarms").action(() => send(ctl.opts()));
+  for (const [order, { summary, takes }] of Object.entries(ORDERS)) {
+    const command = ctl.command(order).description(summary);
+    if (takes === "name") command.argument("<name>").action((name: string) => send(ctl.opts(), { order, name }));
+    else if (takes) {
+      command.argument("[name=value...]").action((given: string[]) =>
+        send(ctl.opts(), { order, values: valuesOf(given) })
+      );
+    } else command.action(() => send(ctl.opts(), { order }));
+  }
+}

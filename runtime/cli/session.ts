@@ -1,0 +1,100 @@
+// A program that listens: one run after another, as `agaflow ctl` orders.
+import * as v from "valibot";
+import { InputError } from "../adf/error.ts";
+import type { Run, RunResult, RunStatus } from "../engine/run.ts";
+import { formatAddress, parseAddress } from "../monitor/address.ts";
+import { serve } from "../monitor/server.ts";
+import { ORDERS } from "./orders.ts";
+import { onSignals } from "./signals.ts";
+
+type Launch = (onRun: (run: Run) => void) => Promise<RunResult>;
+
+/** Between runs it has the state alone, and how the last one ended. */
+export interface SessionStatus extends Partial<RunStatus> {
+  run?: number;
+  last?: { run?: number; complete: boolean; failures: string[] };
+}
+
+const Request = v.object({
+  order: v.picklist(Object.keys(ORDERS)),
+  name: v.optional(v.string(), ""),
+  values: v.optional(v.record(v.string(), v.union([v.string(), v.number()]))),
+});
+
+const OPENS_A_RUN = ["configure", "begin-run", "start"];
+
+export class Session {
+  #run?: Run;
+  #current?: { ready: Promise<Run>; ended: Promise<RunResult> };
+  #last?: SessionStatus["last"];
+  /** Whether the program goes on when this run ends. */
+  #stays = false;
+  #over = Promise.withResolvers<void>();
+
+  /** `launchLater` makes each run but the first. */
+  constructor(private readonly launchLater: Launch) {}
+
+  async serve(address: string, launchFirst: Launch): Promise<void> {
+    await using server = serve(parseAddress(address), {
+      "GET /api/status": () => this.#status(),
+      "POST /api/control": (body) => this.#obey(body).then(() => this.#status()),
+    });
+    console.error(`Listening on http://${formatAddress(server.address)}`);
+    // A run that is going takes the signal too, and ends.
+    using _ = onSignals(() => this.#quit());
+    await this.#launch(launchFirst).ended;
+    await this.#over.promise;
+  }
+
+  #status(): SessionStatus {
+    const run = this.#run;
+    return run ? { run: run.settings.number, ...run.status() } : { state: "idle", last: this.#last };
+  }
+
+  #launch(launch: Launch): { ready: Promise<Run>; ended: Promise<RunResult> } {
+    const made = Promise.withResolvers<Run>();
+    const ended = launch((run) => made.resolve(this.#run = run)).then((result) => {
+      const { complete, started, failures } = result;
+      if (started) {
+        this.#last = {
+          run: this.#run!.settings.number,
+          complete,
+          failures: failures.map(({ text }) => text),
+        };
+      }
+      return result;
+    }).finally(() => {
+      this.#run = this.#current = undefined;
+      if (!this.#stays) this.#over.resolve();
+    });
+    const refused = ended.then(({ failures }) =>
+      Promise.reject(new InputError(failures[0]?.text ?? "the run is over"))
+    );
+    const ready = Promise.race([made.promise.then(async (run) => await run.ready ? run : await refused), refused]);
+    ready.catch(() => {});
+    return this.#current = { ready, ended };
+  }
+
+  #quit(): void {
+    this.#stays = false;
+    if (!this.#current) this.#over.resolve();
+  }
+
+  async #obey(body: unknown): Promise<void> {
+    const { success, output, issues } = v.safeParse(Request, body);
+    if (!success) throw new InputError(v.summarize(issues));
+    const { order, name, values } = output, { sends } = ORDERS[order];
+    if (order === "quit") this.#quit();
+    if (order === "configure" && this.#current) throw new InputError("there is a run already: end it first");
+    if (!this.#current && OPENS_A_RUN.includes(order)) this.#launch(this.launchLater);
+    if (!this.#current && order === "quit") return;
+    if (!this.#current) throw new InputError("there is no run: begin one with start");
+
+    const { ready, ended } = this.#current, run = await ready;
+    if (sends) return await run.transition(sends, values);
+    if (order === "mask" || order === "restart") return await run.intervene(order, name);
+    if (order === "end-run") this.#stays = run.live;
+    run.interrupt();
+    await ended;
+  }
+}

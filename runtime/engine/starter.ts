@@ -1,0 +1,86 @@
+// Starts the actors of one thread, here or in their sandboxes, and gives each its context.
+import { crc32 } from "node:zlib";
+import { BatchPool, Catalogue } from "../adf/mod.ts";
+import type { SandboxClient } from "../plugins/sandbox/client.ts";
+import type { Actor } from "../sdk/actor.ts";
+import { type ActorHandle, type Circumstances, Driver } from "../sdk/driver.ts";
+import { frameTypesOf, recordsAmong } from "../sdk/manifest.ts";
+import type { RunInfo } from "../sdk/transition.ts";
+import { inputNames, isLive } from "../topology/plan.ts";
+import type { Notice, Setup } from "./protocol.ts";
+import type { SandboxedNodes } from "./sandboxes.ts";
+
+const LEAST_BATCH_BYTES = 1000;
+
+export class Starter {
+  readonly pool: BatchPool;
+  #catalogue: Catalogue;
+  #run: RunInfo;
+  #sandboxes = new Map<SandboxedNodes, SandboxClient>();
+
+  static async load(setup: Setup, tell: (notice: Notice) => void): Promise<Starter> {
+    const modules = [...new Set(setup.nodes.flatMap(({ actor }) => actor?.module ?? []))];
+    const actors = await Promise.all(
+      modules.map(async (url): Promise<[string, Actor]> => [url, (await import(url)).default]),
+    );
+    return new Starter(setup, new Map(actors), tell);
+  }
+
+  private constructor(
+    private readonly setup: Setup,
+    private readonly actors: Map<string, Actor>,
+    private readonly tell: (notice: Notice) => void,
+  ) {
+    const { nodes, number, placement } = setup;
+    const preferred = nodes.map(({ actor, options }) =>
+      actors.get(actor?.module ?? "")?.preferredBatchBytes?.(options) ?? Infinity
+    );
+    this.pool = new BatchPool(
+      Math.min(placement.batchBytes, Math.max(LEAST_BATCH_BYTES, Math.floor(Math.min(...preferred)))),
+    );
+    const manifests = new Set(nodes.flatMap(({ actor }) => actor?.plugin ? actor.manifest : []));
+    const records = recordsAmong([...manifests].flatMap(({ needs, gives }) => [...needs, ...gives]));
+    this.#catalogue = new Catalogue([...[...actors.values()].flatMap(frameTypesOf), ...records]);
+    const described = nodes.flatMap(({ actor, name, use, options }) => actor ? { name, use, options } : []);
+    this.#run = { number, live: nodes.some(isLive), actors: described };
+  }
+
+  /** `seen` gives how many transitions the actor has had. */
+  async start(node: number, seen: () => number): Promise<ActorHandle> {
+    const planned = this.setup.nodes[node], { module } = planned.actor!, context = this.#context(node, seen);
+    if (module) return await Driver.start(this.actors.get(module)!, context, this.pool, planned.policy);
+    const [{ SandboxClient }, { SandboxedDriver }] = await Promise.all([
+      import("../plugins/sandbox/client.ts"),
+      import("../plugins/sandbox/driver.ts"),
+    ]);
+    const link = this.setup.sandboxes.find(({ nodes }) => nodes.includes(node))!;
+    if (!this.#sandboxes.has(link)) this.#sandboxes.set(link, await SandboxClient.forRun(link, planned, this.pool));
+    return await SandboxedDriver.start(this.#sandboxes.get(link)!, planned, context);
+  }
+
+  /** Stands in for an optional actor that could not start: the run begins, and its stream ends as any failed one's. */
+  failing(cause: unknown): ActorHandle {
+    const hooks = { beginRun: () => Promise.reject(cause) };
+    return new Driver({ summary: "", start: () => hooks }, hooks, this.pool);
+  }
+
+  #context(node: number, seen: () => number): Circumstances {
+    const { nodes } = this.setup, { name, options } = nodes[node], { tell } = this;
+    return {
+      name,
+      options,
+      inputs: inputNames(nodes, nodes[node]),
+      catalogue: this.#catalogue,
+      run: this.#run,
+      requestChunk: () => tell({ kind: "chunk", seen: seen() }),
+      warn: (message) => tell({ kind: "warning", node, message }),
+      report: (activity, fraction) => tell({ kind: "activity", activity, fraction }),
+      source(path, unit): number {
+        // A checksum needs no agreement between threads; the second term all but rules out a clash.
+        const source = 1 + crc32(path) + 2 ** 32 * (crc32(path.repeat(2)) >>> 12);
+        tell({ kind: "source", source, path, unit });
+        return source;
+      },
+    };
+  }
+}

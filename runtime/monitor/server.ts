@@ -1,0 +1,78 @@
+// The HTTP interface of a run. Reading needs nothing; whatever changes state needs the token.
+import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { InputError } from "../adf/error.ts";
+import { type Address, announce, formatAddress, isLoopback } from "./address.ts";
+
+/** By method and path, as in "GET /api/status". The result is sent as JSON; an `InputError` as status 409. */
+export type Routes = Record<string, (body: unknown) => unknown>;
+
+export interface Server extends AsyncDisposable {
+  address: Address;
+}
+
+const MOST_BODY_BYTES = 64_000;
+
+class Refusal extends Error {
+  constructor(readonly status: number, message: string) {
+    super(message);
+  }
+}
+
+const hashOf = (text: string): Uint8Array => createHash("sha256").update(text).digest();
+
+function refuseStrangers(request: Request, loopbackOnly: boolean): void {
+  const url = new URL(request.url), origin = request.headers.get("origin");
+  if (origin !== null && origin !== url.origin) {
+    throw new Refusal(403, "pages from another origin may not use this interface");
+  }
+  // A page could otherwise make a name of its own point at the loopback address.
+  if (loopbackOnly && !isLoopback(url.hostname)) {
+    throw new Refusal(403, `this interface does not answer to ${url.hostname}`);
+  }
+}
+
+async function authorisedBody(request: Request, token: string): Promise<unknown> {
+  if (!timingSafeEqual(hashOf(request.headers.get("authorization") ?? ""), hashOf(`Bearer ${token}`))) {
+    throw new Refusal(
+      401,
+      "the token is missing or wrong; on another machine or account, set AGAFLOW_TOKEN for both sides",
+    );
+  }
+  if (!(Number(request.headers.get("content-length") ?? NaN) <= MOST_BODY_BYTES)) {
+    throw new Refusal(413, `a request must give its length, which is limited to ${MOST_BODY_BYTES} bytes`);
+  }
+  return await request.json().catch(() => Promise.reject(new Refusal(400, "the request is not JSON")));
+}
+
+function listen(address: Address, handler: (request: Request) => Promise<Response>): Deno.HttpServer<Deno.NetAddr> {
+  try {
+    return Deno.serve({ ...address, onListen() {} }, handler);
+  } catch (error) {
+    throw new InputError(`cannot listen on ${formatAddress(address)}: ${(error as Error).message}`);
+  }
+}
+
+export function serve(wanted: Address, routes: Routes): Server {
+  const token = Deno.env.get("AGAFLOW_TOKEN") || randomBytes(24).toString("hex");
+  const server = listen(wanted, async (request) => {
+    try {
+      refuseStrangers(request, isLoopback(wanted.hostname));
+      const name = `${request.method} ${new URL(request.url).pathname}`;
+      if (!Object.hasOwn(routes, name)) throw new Refusal(404, `there is only ${Object.keys(routes).join(" and ")}`);
+      return Response.json(
+        await routes[name](request.method === "GET" ? undefined : await authorisedBody(request, token)),
+      );
+    } catch (error) {
+      const status = error instanceof Refusal ? error.status : error instanceof InputError ? 409 : 500;
+      return Response.json({ error: (error as Error).message }, { status });
+    }
+  });
+  const address = { hostname: wanted.hostname, port: server.addr.port }, note = announce(address, token);
+  return {
+    address,
+    async [Symbol.asyncDispose](): Promise<void> {
+      note[Symbol.dispose]();
+      await server.shutdown();
+    },
+  };
+}
