@@ -28,6 +28,9 @@ const MIXED_RECOILS = "some events hold a data:recoil frame and others do not, s
   "correction. Set recoil.beta to the speed that holds for them (0 for none), or recoil.required to reject them";
 
 function faultAt(verdict: number, data: DataView, offset: number): FrameError {
+  if (verdict === outcome.IMPOSSIBLE_RECOIL) {
+    return new FrameError("a data:recoil frame is not a number, or not slower than light", offset);
+  }
   const id = data.getUint16(offset + layout.FRAME_CRYSTAL, true);
   const crystal = id < layout.CRYSTALS ? `crystal ${crystalName(id)} (id ${id})` : `crystal ${id}`;
   if (verdict === outcome.UNKNOWN_CRYSTAL) {
@@ -43,7 +46,7 @@ export default defineActor({
     method: choice("The tracking algorithm.", ["likelihood", "oft"]).default("likelihood"),
     min_probability: number(
       "With method likelihood, the least score of a gamma ray that is kept. Raise it for P/T, lower it for efficiency.",
-    ).min(0).max(1).default(0.25),
+    ).min(0).max(1).default(0.3),
     weights: inputPath("With method likelihood, a file from `deno task train`. Without one, the shipped weights.")
       .optional(),
     geometry: inputPath("A CrystalPositionLookUpTable. Without one, the full array of 180 crystals.").optional(),

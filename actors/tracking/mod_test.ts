@@ -1,13 +1,14 @@
 import assert from "node:assert/strict";
+import { fileURLToPath } from "node:url";
 import { eventData, eventPsa, FrameError, gammas, psa, recoil } from "agaflow";
 import { framesOf, makeFrames, runActor } from "agaflow/testing";
 import { A180, toLocal, toWorld } from "../../kernels/geometry/mod.ts";
 import { MAX_EVENT_HITS } from "../../kernels/tracking/layout.ts";
+import { concat } from "../../tests/support/frames.ts";
+import { near } from "../../tests/support/numbers.ts";
 import tracking from "./mod.ts";
 
 const METHODS = ["likelihood", "oft"];
-const near = (actual, expected, tolerance) =>
-  assert.ok(Math.abs(actual - expected) <= tolerance, `${actual} is not within ${tolerance} of ${expected}`);
 
 /** One data:psa frame for each hit: { crystal, at, energy }. */
 function putEvent(out, hits, timestamp = 1000) {
@@ -33,7 +34,6 @@ function withRecoil(hits, velocity, displacement = [0, 0, 0]) {
   });
 }
 
-const join = (...streams) => new Uint8Array(streams.flatMap((stream) => [...stream]));
 const gammasIn = (output) => framesOf(output, gammas).flatMap((frame) => gammas.describe(frame).gammas);
 const track = async (input, options) => gammasIn((await runActor(tracking, { input, options })).output);
 
@@ -79,7 +79,7 @@ for (const method of METHODS) {
         [...same(count, { at: [1, 2, 3], energy: 1e-42 }), { at: [999, 0, 0], energy: 1e6 }],
       ]),
     ];
-    const { output } = await runActor(tracking, { input: join(...events.map(eventOf)), options: { method } });
+    const { output } = await runActor(tracking, { input: concat(events.map(eventOf)), options: { method } });
     const frames = framesOf(output, gammas);
     assert.deepEqual([frames.length, frames[0].gammaCount, frames[1].gamma(0).hitCount], [events.length, 0, 2]);
     assert.doesNotMatch(JSON.stringify(gammasIn(output)), /null/);
@@ -116,7 +116,7 @@ Deno.test("the Doppler correction follows the recoil and the source, constant or
 });
 
 Deno.test("an event that lacks the others' recoil frame is an error until the user says what holds", async () => {
-  const input = join(withRecoil(COMPTON, [0, 0, 0.1]), eventOf(COMPTON));
+  const input = concat([withRecoil(COMPTON, [0, 0, 0.1]), eventOf(COMPTON)]);
   await assert.rejects(track(input), /recoil\.beta.*recoil\.required/);
   assert.equal((await track(input, { recoil: { beta: 0 } })).length, 2);
   const { account } = await runActor(tracking, { input, options: { recoil: { required: true } } });
@@ -134,7 +134,7 @@ Deno.test("a crystal that the geometry lacks, or an impossible hit, is an error 
       [{ at: [1e20, 0, 0], energy: 5 }, /a hit in crystal 00A/],
     ]
   ) {
-    const error = await track(join(good, eventOf([hit])), { geometry }).catch((error) => error);
+    const error = await track(concat([good, eventOf([hit])]), { geometry }).catch((error) => error);
     assert.ok(error instanceof FrameError);
     assert.match(error.message, message);
     assert.equal(error.offset, good.length + 20);
@@ -146,4 +146,51 @@ Deno.test("OFT's cuts are its options", async () => {
   const lone = eventOf([{ at: [10, 0, 2], energy: 100 }]);
   assert.deepEqual(await track(lone, { method: "oft", oft: { single_cut: 1 } }), []);
   assert.deepEqual(await track(eventOf(COMPTON), { method: "oft", oft: { track_cut: 0.9 } }), []);
+});
+
+Deno.test("min_probability is the least score, and hits must lie in the crystals in use", async () => {
+  const [{ score }] = await track(eventOf(COMPTON));
+  assert.equal((await track(eventOf(COMPTON), { min_probability: score - 0.01 })).length, 1);
+  assert.deepEqual(await track(eventOf(COMPTON), { min_probability: score + 0.01 }), []);
+  const [alone] = await track(eventOf(COMPTON), { crystals: ["00A", "30-179"] });
+  assert.notEqual(alone.score, score);
+  await assert.rejects(track(eventOf(COMPTON), { crystals: "1-44" }), /crystal 00A .* option crystals/);
+});
+
+Deno.test("the train task's weights are used, and other files are refused", async () => {
+  const folder = await Deno.makeTempDir(), weights = `${folder}/weights.json`;
+  const task = fileURLToPath(new URL("../../kernels/tracking/training/main.ts", import.meta.url));
+  const args = [
+    "run",
+    "-A",
+    task,
+    "--steps",
+    "100",
+    "--crystals",
+    "0-44",
+    "--source",
+    "0,0,-5 cm",
+    "--output",
+    weights,
+  ];
+  const train = async () => (await new Deno.Command(Deno.execPath(), { args }).output()).code;
+  assert.deepEqual([await train(), await train()], [0, 2]);
+
+  const scores = async (options) => (await track(eventOf(COMPTON), { min_probability: 0, ...options }))[0].score;
+  const text = await Deno.readTextFile(weights), own = await scores({ weights });
+  assert.notEqual(own, await scores({}));
+  await Deno.writeTextFile(weights, `\uFEFF${text.replaceAll("\n", "\r\n")}`);
+  assert.equal(await scores({ weights }), own);
+  for (
+    const [damaged, message] of [
+      [text.slice(0, 500), /weights.json is not a weights file/],
+      ["{}", /some other JSON/],
+      [text.replace(/"version": \d+/, '"version": 99'), /its version is 99/],
+      [text.replace(/"links": "..../, '"links": "'), /network "links" has \d+ bytes/],
+    ]
+  ) {
+    await Deno.writeTextFile(weights, damaged);
+    await assert.rejects(scores({ weights }), message);
+  }
+  await Deno.remove(folder, { recursive: true });
 });

@@ -18,22 +18,12 @@ export const TRACKED_WITH_RECOIL = 1; // likewise, and it held a data:recoil fra
 export const TOO_MANY_HITS = 2;
 export const UNKNOWN_CRYSTAL = 3; // the offset is that of the data:psa frame, in the batch
 export const IMPOSSIBLE_HIT = 4; // likewise
+export const IMPOSSIBLE_RECOIL = 5; // the offset is that of the data:recoil frame
 
 // Tables by energy have a row for each value of a float's top bits, from 1 keV up. A row is 4 x f32.
 export const TABLE_SHIFT = 19;
 export const TABLE_FIRST_BITS = 0x3f800000;
 export const TABLE_ROWS = 257;
-
-// Method likelihood has three networks. Each has its inputs, a wide and a narrow hidden layer, and two outputs.
-export const LINK_INPUTS = 18;
-export const LINK_WIDE = 16;
-export const LINK_NARROW = 8;
-export const CLUSTER_INPUTS = 40;
-export const CLUSTER_WIDE = 48;
-export const CLUSTER_NARROW = 16;
-export const ORDER_INPUTS = 24;
-export const ORDER_WIDE = 24;
-export const ORDER_NARROW = 8;
 
 // Training writes the truth about a hit over its trapping terms.
 export const TRUE_OWNER = 0; // u16: which gamma ray of the event gave it most

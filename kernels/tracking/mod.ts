@@ -72,11 +72,6 @@ export class Tracker<More = unknown> {
   useLikelihood(weights: Weights, leastScore: number): void {
     this.#withOft = false;
     this.#fill("ATTENUATION_TABLE", byEnergy(attenuationRow));
-    this.#fill(
-      "P" as Table,
-      (globalThis as { PP?: number[] }).PP ??
-        [0.5, 0.0016, 1, 4, 0.22, 1.9, 8, 0.5, 0.4, 0.02, 0.5, 0.02, 0.3, 1, 0.2, 30, 0],
-    );
     weights.forEach((bytes, network) => {
       const room = this.weightsOf(network);
       if (bytes.length !== room.length) {

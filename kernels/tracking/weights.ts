@@ -5,7 +5,7 @@ import { InputError } from "../../runtime/adf/error.ts";
 const VERSION = 1;
 const FORMAT = "agaflow tracking weights";
 
-export const NETWORKS = ["links", "clusters", "orders"] as const;
+export const NETWORKS = ["links", "singles", "clusters", "orders"] as const;
 
 /** In the order of `NETWORKS`. */
 export type Weights = Uint8Array[];

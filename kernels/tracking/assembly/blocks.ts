@@ -1,7 +1,7 @@
 // Puts candidates side by side, four of a size to a block, so that each lane follows the same path through the physics.
+import { add, dot, scale, sub } from "../../common/assembly/lanes";
 import { Candidate, MOST_MEMBERS } from "./candidates";
 import { Hit, HIT_RECORD_BYTES, hitAt } from "./events";
-import { add, dot, scale, sub } from "../../common/assembly/lanes";
 import { reserve } from "./memory";
 import { MOST_SITES, siteAt } from "./sites";
 
@@ -12,7 +12,7 @@ const MERGED = memory.data(4 * HIT_RECORD_BYTES * MOST_MEMBERS, 16);
 @inline export function hitOf(lane: i32, site: i32): Hit { return load<Hit>(LANES + 16 * site + 4 * lane); }
 @inline function setHit(lane: i32, site: i32, hit: Hit): void { store<Hit>(LANES + 16 * site + 4 * lane, hit); }
 
-/** Makes `to` the mean of two hits. `second` leads to the real hit with the most energy. */
+/** Makes `to` the mean of two hits. It has no frame, and its `second` is the real hit that stands for it. */
 @inline function merge(to: Hit, strong: Hit, weak: Hit): void {
   const energy = strong.energy + weak.energy, share = weak.energy / energy;
   for (let at = 0; at < offsetof<Hit>("frame"); at += 16) {

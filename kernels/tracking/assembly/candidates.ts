@@ -1,13 +1,13 @@
 // Candidate gamma rays. The likeliest links that close no loop make a forest, and a candidate is any connected piece
 // of it that its links, held or cut each by its own probability, give a fair chance.
-import { hitCount, MOST_HITS } from "./events";
 import { greater, mul } from "../../common/assembly/lanes";
+import { hitCount, MOST_HITS } from "./events";
 import { linkAt, linkCount, MOST_LINKS } from "./links";
 import { reserve } from "./memory";
-import { indexAt, keyOf, sortKeys } from "./sort";
+import { roughKeyOf, sortRoughKeys } from "./sort";
 
 export const MOST_MEMBERS = 16;
-const PIECES_A_HIT = 50;
+const PIECES_A_HIT = 80;
 /** The chances of the pieces around one hit add up to one, which bounds their number. */
 const LEAST_CHANCE: f32 = 1 / <f32>PIECES_A_HIT;
 export const MOST_CANDIDATES = (PIECES_A_HIT + 1) * MOST_HITS;
@@ -30,6 +30,11 @@ export const MOST_CANDIDATES = (PIECES_A_HIT + 1) * MOST_HITS;
 
   @inline member(index: i32): i32 {
     return load<u16>(changetype<usize>(this) + 2 * index);
+  }
+
+  @inline setRating(weight: f32, absorbed: f32): void {
+    this.weight = weight;
+    this.absorbed = absorbed;
   }
 
   /** The probability that it is one whole gamma ray. */
@@ -58,7 +63,7 @@ const PIECE_BYTES = 64;
 const NODES = reserve(offsetof<Node>() * MOST_HITS);
 const PIECES = reserve(PIECE_BYTES * (MOST_CANDIDATES + MOST_HITS + 2));
 const CANDIDATES = reserve(4 * (MOST_CANDIDATES + 1));
-const KEYS = reserve(16 * MOST_LINKS);
+const KEYS = reserve(8 * MOST_LINKS);
 
 /** Those with the same first member are together, and come before any that hold that hit's parent. */
 export let candidateCount = 0;
@@ -94,12 +99,12 @@ function growForest(): void {
   let count = 0;
   for (let index = 0; index < linkCount; index++) {
     const probability = linkAt(index).probability;
-    store<i64>(KEYS + 8 * count, keyOf(-probability, index));
+    store<u32>(KEYS + 4 * count, roughKeyOf(probability, index));
     count += <i32>(probability >= LEAST_CHANCE);
   }
-  sortKeys(KEYS, count);
+  const sorted = sortRoughKeys(KEYS, count);
   for (let rank = 0; rank < count; rank++) {
-    const index = indexAt(KEYS, rank), link = linkAt(index), a = nodeAt(link.a), b = nodeAt(link.b);
+    const index = load<i32>(sorted + 4 * rank), link = linkAt(index), a = nodeAt(link.a), b = nodeAt(link.b);
     const groupA = groupOf(link.a), groupB = groupOf(link.b), joins = <i32>(groupA != groupB);
     nodeAt(groupB).group = groupA;
     a.degree += joins;
@@ -161,15 +166,15 @@ function growForest(): void {
   candidateCount = count;
 }
 
-/** Takes the forest apart from its leaves. */
+/** Takes the forest apart from its leaves. A parent that the loop has passed is taken as soon as it becomes one. */
 export function findCandidates(): void {
   plantHits();
   growForest();
   candidateCount = 0;
   for (let start = 0; start < hitCount; start++) {
-    for (let hit = start; hit <= start && nodeAt(hit).degree <= 1 && nodeAt(hit).degree >= 0;) {
+    for (let hit = start; hit <= start && nodeAt(hit).degree <= 1;) {
       const node = nodeAt(hit);
-      if (node.degree-- == 0) {
+      if (node.degree == 0) {
         harvest(node, hit, 0);
         break;
       }
@@ -178,7 +183,6 @@ export function findCandidates(): void {
       harvest(node, parentHit, link.probability);
       parent.degree--;
       parent.links ^= node.links;
-      node.degree = -1;
       hit = parentHit;
     }
   }

@@ -1,18 +1,22 @@
 // The likelihood that the sites are one fully absorbed gamma ray, summed over every order of them.
 // What follows a leg depends only on the set of sites still to come, so the sum takes 2^n n^3 steps and not n!.
-import { TABLE_FIRST_BITS, TABLE_ROWS, TABLE_SHIFT } from "../layout";
-import { ELECTRON_KEV, TABLE_BYTES } from "./germanium";
-import {
-  add, all, div, dots, greater, lesser, mul, plus, scale, square, sub, where,
-} from "../../common/assembly/lanes";
+// The model's shapes are fitted to simulated first hits; the networks learn what it leaves out.
+import { add, all, div, greater, lesser, mul, plus, scale, square, sub, where } from "../../common/assembly/lanes";
+import { Angle, angleAt, legBetween, measureAngles, SOURCE } from "./angles";
+import { ELECTRON_KEV, Photon, versine } from "./germanium";
 import { reserve } from "./memory";
-import { Leg, MOST_SITES, siteAt, versine } from "./sites";
+import { MOST_SITES, siteAt } from "./sites";
 
-export const P = memory.data(256, 16);
-@inline function p(i: i32): f32 { return load<f32>(P + 4 * i); }
-
-/** Per mm: the attenuation, then the rate at which a gamma ray ends within one segment. */
-export const ATTENUATION_TABLE = memory.data(TABLE_BYTES, 16);
+/** Keeps likelihoods positive, and their products clear of subnormal numbers. */
+const TINY: f32 = 1e-18;
+/** Hits that are nearer than a segment's size mostly merge, which flattens the 1 / L^2 of a leg. */
+const SEGMENT_MM2: f32 = 660;
+const DIMMING_SLOPE: f32 = 0.31;
+// One scattering cannot lose more than the Compton edge, at a versine of 2.
+const EDGE_START: f32 = 1.8, EDGE_STEEPNESS: f32 = 3.6;
+// Several scatterings in one segment can, and they keep to the angle only loosely once the versine is past LOOSE_ONSET.
+const LOOSE_ONSET: f32 = 0.21, LOOSE_REACH: f32 = 4.8, LOOSE_LEAST_COSINE: f32 = -0.2;
+const LOOSE_SHARE: f32 = 0.5, LOOSE_VARIANCE: f32 = 1.4, LOOSE_FLOOR: f32 = 0.02;
 
 /** What is known of the chains that start at one site. */
 @unmanaged export class Start {
@@ -21,216 +25,170 @@ export const ATTENUATION_TABLE = memory.data(TABLE_BYTES, 16);
   sharp: v128;
   /** What it would be if any angle did. */
   blind: v128;
-  // The likeliest second site: its index, the angle turned towards it, and the square of that angle's error in sigmas.
+  /** 1 - cos theta, by the energies. */
+  versine: v128;
+  // Of the likeliest second site: its index, the angle turned towards it, the leg and the energy.
   second: v128;
   cosine: v128;
-  misfit: v128;
   variance: v128;
   lengthSquared: v128;
   secondEnergy: v128;
+
+  /** The square of the angle's error, in sigmas. */
+  @inline get misfit(): v128 {
+    return div(square(sub(this.cosine, greater(sub(all(1), this.versine), all(-1)))), this.variance);
+  }
+}
+
+/** What an energy loss says of the angle: one peak for a single scattering, and a loose one for several. */
+@unmanaged export class Loss {
   versine: v128;
-}
-
-/** A scattering angle as the positions give it. */
-@unmanaged export class Angle {
   cosine: v128;
-  variance: v128;
-  /** Normalises a Student's t with three degrees of freedom. */
-  norm: v128;
-}
+  single: v128;
+  several: v128;
+  looseCosine: v128;
+  looseVariance: v128;
+  looseNorm: v128;
 
-/** The gamma ray that leaves its energy in a set of sites. */
-@unmanaged export class Rest {
-  energy: v128;
-  inverseEnergy: v128;
-  attenuation: v128;
-  ending: v128;
-}
+  @inline set(before: Photon, after: Photon): void {
+    const one = all(1), turn = versine(after.inverseEnergy, before.inverseEnergy), straight = sub(one, turn);
+    const cosine = greater(straight, all(-1));
+    // Klein-Nishina, by energy: (E'/E + E/E' - sin^2 theta) / E^2
+    const ratios = add(mul(after.energy, before.inverseEnergy), mul(before.energy, after.inverseEnergy));
+    const rate = mul(add(sub(ratios, one), square(cosine)), square(scale(before.inverseEnergy, ELECTRON_KEV)));
+    const pastEdge = greater(scale(plus(turn, -EDGE_START), EDGE_STEEPNESS), all(0));
+    const looseness = div(turn, plus(turn, LOOSE_ONSET)), share = plus(scale(looseness, LOOSE_SHARE), LOOSE_FLOOR);
+    const several = div(mul(rate, share), add(square(scale(turn, 1 / LOOSE_REACH)), one));
+    const variance = plus(scale(square(looseness), LOOSE_VARIANCE), LOOSE_FLOOR);
+    this.versine = turn;
+    this.cosine = cosine;
+    this.single = div(rate, add(square(square(pastEdge)), one));
+    this.several = several;
+    this.looseCosine = greater(straight, all(LOOSE_LEAST_COSINE));
+    this.looseVariance = variance;
+    this.looseNorm = mul(several, mul(variance, f32x4.sqrt(variance)));
+  }
 
-const SOURCE = MOST_SITES;
-const STARTS = reserve(offsetof<Start>() * MOST_SITES);
-const RESTS = reserve(offsetof<Rest>() << MOST_SITES);
-const LEGS = reserve(offsetof<Leg>() * 64);
-const ANGLES = reserve(offsetof<Angle>() * 512);
-/** By set, site before and site reached: the likelihood of that leg and of all after it; then the same, blind. */
-const TAILS = reserve(32 * 64 << MOST_SITES);
+  // Both peaks are Student's t with three degrees of freedom, whose tails allow for a PSA's worst errors.
 
-@inline export function startAt(site: i32): Start { return changetype<Start>(STARTS + offsetof<Start>() * site); }
-@inline export function restOf(set: i32): Rest { return changetype<Rest>(RESTS + offsetof<Rest>() * set); }
+  @inline sharp(angle: Angle): v128 {
+    return div(mul(this.single, angle.norm), square(add(angle.variance, square(sub(angle.cosine, this.cosine)))));
+  }
 
-/** Of the two legs between a pair of sites, the one that leaves the higher. */
-@inline export function legBetween(a: i32, b: i32): Leg {
-  return changetype<Leg>(LEGS + offsetof<Leg>() * (8 * a + b));
-}
-
-@inline function angleAt(from: i32, site: i32, to: i32): Angle {
-  return changetype<Angle>(ANGLES + offsetof<Angle>() * (64 * site + 8 * from + to));
-}
-
-@inline function tailAt(set: i32, from: i32, to: i32, count: i32): usize {
-  return TAILS + 32 * ((set * count + from) * count + to);
-}
-
-/** `blur` is the variance that position errors give the angle. When it is large, the angle says nothing. */
-@inline function setAngle(angle: Angle, cosine: v128, blur: v128): void {
-  const trust = div(all(1), plus(blur, 1)), doubt = mul(blur, trust), sineSquared = sub(all(1), square(cosine));
-  const variance = plus(mul(doubt, add(mul(sineSquared, trust), scale(doubt, p(0)))), p(1));
-  angle.cosine = mul(cosine, trust);
-  angle.variance = variance;
-  angle.norm = mul(variance, f32x4.sqrt(variance));
-}
-
-@inline function spreadOf(site: i32): v128 {
-  return plus(scale(siteAt(site).variance, p(2)), p(3));
-}
-
-function measureLegs(count: i32): void {
-  for (let a = 1; a < count; a++) {
-    for (let b = 0; b < a; b++) {
-      const leg = legBetween(a, b), back = legBetween(b, a);
-      leg.join(siteAt(a), siteAt(b));
-      back.x = f32x4.neg(leg.x);
-      back.y = f32x4.neg(leg.y);
-      back.z = f32x4.neg(leg.z);
-      back.inverseLength = leg.inverseLength;
-      back.lengthSquared = leg.lengthSquared;
-      back.germanium = leg.germanium;
-    }
+  @inline loose(angle: Angle): v128 {
+    return div(this.looseNorm, square(add(this.looseVariance, square(sub(angle.cosine, this.looseCosine)))));
   }
 }
 
-function measureAngles(count: i32): void {
-  for (let site = 0; site < count; site++) {
-    const own = spreadOf(site);
-    for (let to = 0; to < count; to++) {
-      if (to == site) continue;
-      const out = legBetween(site, to), blurOut = mul(add(own, spreadOf(to)), square(out.inverseLength));
-      setAngle(angleAt(SOURCE, site, to), siteAt(site).turn(out.x, out.y, out.z), blurOut);
-      for (let from = 0; from < to; from++) {
-        if (from == site) continue;
-        const into = legBetween(from, site), cosine = dots(into.x, into.y, into.z, out.x, out.y, out.z);
-        const shared = mul(mul(add(own, own), cosine), mul(into.inverseLength, out.inverseLength));
-        const blurIn = mul(add(own, spreadOf(from)), square(into.inverseLength));
-        const angle = angleAt(from, site, to), reverse = angleAt(to, site, from);
-        setAngle(angle, cosine, add(add(blurIn, blurOut), shared));
-        reverse.cosine = angle.cosine;
-        reverse.variance = angle.variance;
-        reverse.norm = angle.norm;
-      }
-    }
-  }
+/** The likelihood of a leg and of all that follows it. */
+@unmanaged export class Tail {
+  likelihood: v128;
+  blind: v128;
 }
 
-@inline function sumUp(set: i32): Rest {
-  const rest = restOf(set), energy = add(restOf(set & (set - 1)).energy, siteAt(ctz(set)).energy);
-  const steps = i32x4.shr_s(i32x4.sub(energy, i32x4.splat(TABLE_FIRST_BITS - (1 << (TABLE_SHIFT - 1)))), TABLE_SHIFT);
-  const rows = i32x4.shl(i32x4.min_s(i32x4.max_s(steps, i32x4.splat(0)), i32x4.splat(TABLE_ROWS - 1)), 4);
-  const a = v128.load64_zero(ATTENUATION_TABLE + i32x4.extract_lane(rows, 0));
-  const c = v128.load64_zero(ATTENUATION_TABLE + i32x4.extract_lane(rows, 2));
-  const ab = v128.load_lane<u64>(ATTENUATION_TABLE + i32x4.extract_lane(rows, 1), a, 1);
-  const cd = v128.load_lane<u64>(ATTENUATION_TABLE + i32x4.extract_lane(rows, 3), c, 1);
-  rest.energy = energy;
-  rest.inverseEnergy = div(all(1), plus(energy, 1));
-  rest.attenuation = v128.shuffle<f32>(ab, cd, 0, 2, 4, 6);
-  rest.ending = v128.shuffle<f32>(ab, cd, 1, 3, 5, 7);
-  return rest;
+const START_BYTES = 144, PHOTON_BYTES = 64, TAIL_BYTES = 32;
+const STARTS = memory.data(START_BYTES * MOST_SITES, 64);
+const PHOTONS = memory.data(PHOTON_BYTES << MOST_SITES, 64);
+const LOSS = changetype<Loss>(memory.data(112, 16));
+const TAILS = reserve(TAIL_BYTES * MOST_SITES * MOST_SITES << MOST_SITES);
+
+@inline export function startAt(site: i32): Start { return changetype<Start>(STARTS + START_BYTES * site); }
+
+/** The gamma ray that leaves its energy in a set of sites, given as a bit for each. */
+@inline export function photonOf(set: i32): Photon { return changetype<Photon>(PHOTONS + PHOTON_BYTES * set); }
+
+/** The tails that leave site `from` for each site of a set. */
+@inline function tailsOf(set: i32, from: i32, count: i32): usize {
+  return TAILS + TAIL_BYTES * count * (set * count + from);
 }
 
-/** 1 / (1 + x / 4)^4 stands for e^-x. Its longer tail allows for errors in the positions and for gaps. */
-@inline function dimming(lengths: v128): v128 {
-  return square(square(plus(scale(lengths, p(4)), 1)));
+@inline function tailTo(tails: usize, to: i32): Tail { return changetype<Tail>(tails + TAIL_BYTES * to); }
+
+/** Stands for e^x. Its longer tail allows for errors in the positions, and for gaps between crystals. */
+@inline function dimming(freePaths: v128): v128 {
+  return square(square(plus(scale(freePaths, DIMMING_SLOPE), 1)));
 }
 
-/** Leaves the likelihood of each chain that goes on from a `site` to the other sites of a set, for each way into it. */
-@inline function scatter(set: i32, site: i32, froms: i32, count: i32): void {
-  const onward = set & ~(1 << site), before = restOf(set), after = restOf(onward), one = all(1);
-  const turn = versine(after.inverseEnergy, before.inverseEnergy), cosine = greater(sub(one, turn), all(-1));
-  // Klein-Nishina, by energy: (E'/E + E/E' - sin^2 theta) / E^2
-  const ratios = add(mul(after.energy, before.inverseEnergy), mul(before.energy, after.inverseEnergy));
-  const rate = mul(add(sub(ratios, one), square(cosine)), square(scale(before.inverseEnergy, ELECTRON_KEV)));
-  const single = div(rate, plus(square(square(greater(scale(plus(turn, -p(5)), p(6)), all(0)))), 1));
-  // Two or more scatterings in one segment lose any energy, and keep to the angle only loosely.
-  const looseness = div(turn, plus(turn, p(7))), looseVariance = plus(scale(square(looseness), p(8)), p(9));
-  const several = div(mul(rate, plus(scale(looseness, p(10)), p(11))), plus(square(scale(turn, p(12))), 1));
-  const looseCosine = greater(sub(one, scale(turn, p(13))), all(-p(14)));
-  const looseNorm = mul(several, mul(looseVariance, f32x4.sqrt(looseVariance)));
-  const tails = tailAt(onward, site, 0, count);
-  let blind = all(0);
-  for (let tos = onward; tos; tos &= tos - 1) blind = add(blind, v128.load(tails + 32 * ctz(tos), 16));
-  blind = mul(blind, add(single, several));
+@inline function fly(set: i32, from: i32, site: i32, count: i32, likelihood: v128, blind: v128): void {
+  const leg = legBetween(from, site), tail = tailTo(tailsOf(set, from, count), site);
+  const spread = plus(scale(leg.lengthSquared, 1 / SEGMENT_MM2), 1);
+  const flight = div(all(1), mul(spread, dimming(photonOf(set).freePaths(leg.germanium))));
+  tail.likelihood = mul(flight, likelihood);
+  tail.blind = mul(flight, blind);
+}
 
-  if (froms == 0) {
-    const start = startAt(site), entry = div(one, dimming(mul(before.attenuation, greater(siteAt(site).depth, all(0)))));
-    let sharpSum = all(0), sum = all(0), best = all(-1);
+@inline function blindOnward(onward: i32, tails: usize): v128 {
+  let sum = all(TINY);
+  for (let tos = onward; tos; tos &= tos - 1) sum = add(sum, tailTo(tails, ctz(tos)).blind);
+  return mul(sum, add(LOSS.single, LOSS.several));
+}
+
+/** Makes the tails that reach `site` from outside a set, and scatter there to the rest of it. */
+@inline function scatter(set: i32, site: i32, count: i32): void {
+  const onward = set & ~(1 << site), tails = tailsOf(onward, site, count);
+  LOSS.set(photonOf(set), photonOf(onward));
+  const blind = blindOnward(onward, tails);
+  for (let froms = ((1 << count) - 1) & ~set; froms; froms &= froms - 1) {
+    let sum = all(TINY);
     for (let tos = onward; tos; tos &= tos - 1) {
-      const to = ctz(tos), angle = angleAt(SOURCE, site, to), tail = v128.load(tails + 32 * to);
-      const miss = square(sub(angle.cosine, cosine));
-      const sharp = div(mul(mul(single, angle.norm), tail), square(add(angle.variance, miss)));
-      const term = add(sharp, div(mul(looseNorm, tail), square(add(looseVariance, square(sub(angle.cosine, looseCosine))))));
-      const isBest = f32x4.gt(term, best);
-      sharpSum = add(sharpSum, sharp);
-      sum = add(sum, term);
-      best = greater(best, term);
-      start.second = where(isBest, i32x4.splat(to), start.second);
-      start.cosine = where(isBest, angle.cosine, start.cosine);
-      start.misfit = where(isBest, div(miss, angle.variance), start.misfit);
-      start.variance = where(isBest, angle.variance, start.variance);
-      start.lengthSquared = where(isBest, legBetween(site, to).lengthSquared, start.lengthSquared);
-      start.secondEnergy = where(isBest, siteAt(to).energy, start.secondEnergy);
+      const angle = angleAt(ctz(froms), site, ctz(tos));
+      sum = add(sum, mul(add(LOSS.sharp(angle), LOSS.loose(angle)), tailTo(tails, ctz(tos)).likelihood));
     }
-    start.likelihood = plus(mul(sum, entry), 1e-18);
-    start.sharp = plus(mul(sharpSum, entry), 1e-18);
-    start.blind = plus(mul(blind, entry), 1e-18);
-    start.versine = turn;
-    return;
-  }
-  for (; froms; froms &= froms - 1) {
-    const from = ctz(froms);
-    let sum = all(1e-18);
-    for (let tos = onward; tos; tos &= tos - 1) {
-      const to = ctz(tos), angle = angleAt(from, site, to);
-      const sharp = div(mul(single, angle.norm), square(add(angle.variance, square(sub(angle.cosine, cosine)))));
-      const loose = div(looseNorm, square(add(looseVariance, square(sub(angle.cosine, looseCosine)))));
-      sum = add(sum, mul(add(sharp, loose), v128.load(tails + 32 * to)));
-    }
-    arrive(set, from, site, count, sum, blind);
+    fly(set, ctz(froms), site, count, sum, blind);
   }
 }
 
-@inline function arrive(set: i32, from: i32, site: i32, count: i32, likelihood: v128, blind: v128): void {
-  const leg = legBetween(from, site), tail = tailAt(set, from, site, count);
-  const flight = div(all(300), mul(plus(leg.lengthSquared, p(15)), dimming(mul(restOf(set).attenuation, greater(plus(leg.germanium, -p(16)), all(0))))));
-  v128.store(tail, mul(flight, likelihood));
-  v128.store(tail, mul(flight, blind), 16);
+@inline function begin(site: i32, count: i32): void {
+  const whole = (1 << count) - 1, onward = whole & ~(1 << site), tails = tailsOf(onward, site, count);
+  const start = startAt(site), entry = div(all(1), dimming(photonOf(whole).freePaths(siteAt(site).depth)));
+  LOSS.set(photonOf(whole), photonOf(onward));
+  let sharpSum = all(0), sum = sharpSum, best = sharpSum;
+  let second = sum, cosine = sum, variance = sum, lengthSquared = sum, energy = sum;
+  for (let tos = onward; tos; tos &= tos - 1) {
+    const to = ctz(tos), angle = angleAt(SOURCE, site, to), tail = tailTo(tails, to).likelihood;
+    const sharp = mul(LOSS.sharp(angle), tail), term = add(sharp, mul(LOSS.loose(angle), tail));
+    // Compared as integers, a first term always wins, so `second` is a site even if the terms have overflowed.
+    const isWorse = i32x4.lt_u(term, best);
+    sharpSum = add(sharpSum, sharp);
+    sum = add(sum, term);
+    best = greater(best, term);
+    second = where(isWorse, second, i32x4.splat(to));
+    cosine = where(isWorse, cosine, angle.cosine);
+    variance = where(isWorse, variance, angle.variance);
+    lengthSquared = where(isWorse, lengthSquared, legBetween(site, to).lengthSquared);
+    energy = where(isWorse, energy, siteAt(to).energy);
+  }
+  start.likelihood = plus(mul(sum, entry), TINY);
+  start.sharp = mul(sharpSum, entry);
+  start.blind = plus(mul(blindOnward(onward, tails), entry), TINY);
+  start.versine = LOSS.versine;
+  start.second = second;
+  start.cosine = cosine;
+  start.variance = variance;
+  start.lengthSquared = lengthSquared;
+  start.secondEnergy = energy;
 }
 
-/** Fills a Start for each of the first `count` sites, and a Rest for each set of them. */
+/** Fills a Start for each of the first `count` sites, which are two or more, and a Photon for each set of them. */
 export function sumChains(count: i32): void {
   const whole = (1 << count) - 1;
-  for (let set = 1; set <= whole; set++) sumUp(set);
-  if (count == 1) {
-    const start = startAt(0), rest = restOf(1), one = all(1);
-    const entry = div(rest.ending, dimming(mul(rest.attenuation, greater(siteAt(0).depth, all(0)))));
-    start.likelihood = start.sharp = start.blind = plus(entry, 1e-18);
-    start.second = start.cosine = start.misfit = all(0);
-    start.variance = start.lengthSquared = start.secondEnergy = start.versine = one;
-    return;
-  }
-  measureLegs(count);
   measureAngles(count);
   for (let set = 1; set <= whole; set++) {
-    if (set & (set - 1)) {
-      for (let sites = set; sites; sites &= sites - 1) scatter(set, ctz(sites), whole & ~set, count);
-    } else {
-      const ending = restOf(set).ending;
-      for (let froms = whole & ~set; froms; froms &= froms - 1) arrive(set, ctz(froms), ctz(set), count, ending, ending);
-    }
+    photonOf(set).setEnergy(add(photonOf(set & (set - 1)).energy, siteAt(ctz(set)).energy));
   }
+  for (let last = 0; last < count; last++) {
+    const set = 1 << last, ending = photonOf(set).ending;
+    for (let froms = whole & ~set; froms; froms &= froms - 1) fly(set, ctz(froms), last, count, ending, ending);
+  }
+  for (let set = 3; set < whole; set++) {
+    if (set & (set - 1)) for (let sites = set; sites; sites &= sites - 1) scatter(set, ctz(sites), count);
+  }
+  for (let site = 0; site < count; site++) begin(site, count);
 }
 
 /** The least distance of the energy of any set of the sites from `keV`. */
 @inline export function closestSum(count: i32, keV: f32): v128 {
-  let least = all(100);
-  for (let set = 1; set < 1 << count; set++) least = lesser(least, f32x4.abs(plus(restOf(set).energy, -keV)));
+  let least = all(Infinity);
+  for (let set = 1; set < 1 << count; set++) least = lesser(least, f32x4.abs(plus(photonOf(set).energy, -keV)));
   return least;
 }

@@ -2,15 +2,15 @@
 import {
   COMPOSITE_FORM, CRYSTALS, FRAME_CRYSTAL, GAMMA_BYTES, GAMMA_CORRECTED_ENERGY, GAMMA_CRYSTAL, GAMMA_ENERGY,
   GAMMA_FIRST_HIT, GAMMA_HIT_COUNT, GAMMA_KIND, GAMMA_SCORE, GAMMA_SECOND_HIT, GAMMA_SEGMENT, GAMMA_TIME, GAMMAS_COUNT,
-  GAMMAS_CURRENT_VERSION, GAMMAS_HEAD_BYTES, GAMMAS_ID, GAMMAS_VERSION, HIT_BYTES, HIT_POSITION, HIT_SEGMENT,
-  KEY_BYTES, KEY_EVENT_NUMBER, KEY_ID, KEY_LENGTH, KEY_TIMESTAMP, PSA_CORE_TIME, PSA_HEAD_BYTES, PSA_ID, RECOIL_ID,
+  GAMMAS_CURRENT_VERSION, GAMMAS_HEAD_BYTES, GAMMAS_ID, GAMMAS_VERSION, HIT_BYTES, HIT_POSITION, HIT_SEGMENT, KEY_BYTES,
+  KEY_EVENT_NUMBER, KEY_ID, KEY_LENGTH, KEY_TIMESTAMP, PSA_CORE_TIME, PSA_HEAD_BYTES, PSA_ID, RECOIL_ID,
   RECOIL_POSITION, RECOIL_VELOCITY, SAMPLE_NS, TICK_NS,
 } from "../../../runtime/adf/layout";
-import {
-  CRYSTAL_AXES, CRYSTAL_BYTES, CRYSTAL_FACE, IMPOSSIBLE_HIT, MAX_EVENT_HITS, MAX_HIT_KEV, MAX_HIT_OFFSET_MM,
-  TOO_MANY_HITS, TRACKED, TRACKED_WITH_RECOIL, UNKNOWN_CRYSTAL,
-} from "../layout";
 import { add, all, div, dot, mul, sub, xOf, yOf, zOf } from "../../common/assembly/lanes";
+import {
+  CRYSTAL_AXES, CRYSTAL_BYTES, CRYSTAL_FACE, IMPOSSIBLE_HIT, IMPOSSIBLE_RECOIL, MAX_EVENT_HITS, MAX_HIT_KEV,
+  MAX_HIT_OFFSET_MM, OUTCOME_WORDS, TOO_MANY_HITS, TRACKED, TRACKED_WITH_RECOIL, UNKNOWN_CRYSTAL,
+} from "../layout";
 import { reserve } from "./memory";
 
 const CHUNK_HITS = 192;
@@ -22,7 +22,7 @@ export const TINY_MM2: f32 = 0.0001;
 @unmanaged export class Hit {
   /** In the world; the last lane is the energy. */
   point: v128;
-  /** The unit vector from the source; the last lane is the distance. */
+  /** The unit vector from the source; the last lane is the distance from the crystal's axis. */
   ray: v128;
   /** The depth, the variance of each coordinate, the germanium around it, and its z in the crystal. */
   traits: v128;
@@ -31,6 +31,7 @@ export const TINY_MM2: f32 = 0.0001;
   /** Where it was read. */
   frame: usize;
   record: usize;
+  event: Event;
   // The gamma ray that starts here, if `hitCount` is not zero.
   hitCount: i32;
   kind: i32;
@@ -50,6 +51,12 @@ export const TINY_MM2: f32 = 0.0001;
     store<f32>(changetype<usize>(this), depth, offsetof<Hit>("traits"));
   }
 
+  /** From the source. */
+  @inline get range(): f32 {
+    const path = sub(this.point, this.event.source);
+    return sqrt<f32>(dot(path, path) + TINY_MM2);
+  }
+
   @inline get crystal(): usize {
     return crystalAt(load<u16>(this.frame, FRAME_CRYSTAL));
   }
@@ -66,6 +73,8 @@ export const TINY_MM2: f32 = 0.0001;
 @unmanaged export class Event {
   source: v128;
   velocity: v128;
+  /** How hard its spectrum is: the mean energy of a gamma ray, and the share of them that stop at the surface. */
+  hardness: v128;
   frame: usize;
   outcome: usize;
   firstHit: i32;
@@ -73,7 +82,7 @@ export const TINY_MM2: f32 = 0.0001;
 }
 
 export const HIT_RECORD_BYTES = 96;
-const EVENT_BYTES = 48;
+const EVENT_BYTES = 64;
 const HITS = reserve(HIT_RECORD_BYTES * (MOST_HITS + 4));
 const EVENTS = memory.data(EVENT_BYTES * CHUNK_EVENTS, 64);
 export const CRYSTAL_TABLE = memory.data(CRYSTAL_BYTES * CRYSTALS, 64);
@@ -121,33 +130,37 @@ export function setEmitter(x: f32, y: f32, z: f32, betaX: f32, betaY: f32, betaZ
 
 @inline function aimRays(event: Event): void {
   for (let index = event.firstHit; index < hitCount; index++) {
-    const hit = hitAt(index), path = sub(hit.point, event.source), range = sqrt<f32>(dot(path, path) + TINY_MM2);
-    hit.ray = f32x4.replace_lane(div(path, all(range)), 3, range);
+    const hit = hitAt(index);
+    hit.event = event;
+    hit.ray = div(sub(hit.point, event.source), all(hit.range));
   }
+}
+
+@inline function readRecoil(frame: usize, event: Event): i32 {
+  const velocity = loadVector(frame + RECOIL_VELOCITY), shift = loadVector(frame + RECOIL_POSITION);
+  event.source = add(usualSource, shift);
+  event.velocity = velocity;
+  return dot(velocity, velocity) < 1 && isFinite(dot(shift, shift)) ? TRACKED_WITH_RECOIL : IMPOSSIBLE_RECOIL;
 }
 
 function readEvent(batch: usize, frame: usize, outcome: usize): void {
   const event = eventAt(eventCount), firstHit = hitCount, end = frame + load<u32>(frame, KEY_LENGTH);
+  let verdict = TRACKED;
   event.source = usualSource;
   event.velocity = usualVelocity;
-  store<i32>(outcome, TRACKED);
   for (let at = frame; at < end;) {
     const id = load<u32>(at, KEY_ID);
-    if (id == <u32>PSA_ID) {
-      const verdict = readHits(at, firstHit + MAX_EVENT_HITS);
-      if (verdict != TRACKED) {
-        store<i32>(outcome, verdict);
-        store<u32>(outcome, at - batch, 4);
-        hitCount = firstHit;
-        return;
-      }
-    } else if (id == <u32>RECOIL_ID) {
-      event.source = add(usualSource, loadVector(at + RECOIL_POSITION));
-      event.velocity = loadVector(at + RECOIL_VELOCITY);
-      store<i32>(outcome, TRACKED_WITH_RECOIL);
+    if (id == <u32>PSA_ID) verdict = max<i32>(verdict, readHits(at, firstHit + MAX_EVENT_HITS));
+    else if (id == <u32>RECOIL_ID && verdict == TRACKED) verdict = readRecoil(at, event);
+    if (verdict > TRACKED_WITH_RECOIL) {
+      store<i32>(outcome, verdict);
+      store<u32>(outcome, at - batch, 4);
+      hitCount = firstHit;
+      return;
     }
     at += id >> 24 == <u32>COMPOSITE_FORM ? KEY_BYTES : load<u32>(at, KEY_LENGTH);
   }
+  store<i32>(outcome, verdict);
   event.frame = frame;
   event.outcome = outcome;
   event.firstHit = firstHit;
@@ -160,7 +173,7 @@ function readEvent(batch: usize, frame: usize, outcome: usize): void {
 export function readChunk(batch: usize, offsets: usize, outcomes: usize, next: i32, count: i32): i32 {
   eventCount = hitCount = 0;
   for (; next < count && hitCount < CHUNK_HITS && eventCount < CHUNK_EVENTS; next++) {
-    readEvent(batch, batch + load<u32>(offsets + 4 * next), outcomes + 8 * next);
+    readEvent(batch, batch + load<u32>(offsets + 4 * next), outcomes + 4 * OUTCOME_WORDS * next);
   }
   return next;
 }
@@ -175,7 +188,7 @@ export function readChunk(batch: usize, offsets: usize, outcomes: usize, next: i
 /** E_rest = E (1 - beta cos psi) / sqrt(1 - beta^2) */
 @inline function dopplerFactor(ray: v128, velocity: v128): f32 {
   if (!v128.any_true(velocity)) return 1;
-  return (1 - dot(ray, velocity)) / sqrt<f32>(max<f32>(1 - dot(velocity, velocity), f32.EPSILON));
+  return (1 - dot(ray, velocity)) / sqrt<f32>(1 - dot(velocity, velocity));
 }
 
 @inline function writeGamma(at: usize, hit: Hit, event: Event): void {

@@ -5,18 +5,19 @@ import { linkNetwork } from "./links";
 import { Network } from "./network";
 import { trackWithOft } from "./oft";
 import { orderNetwork } from "./ordering";
-import { clusterNetwork } from "./rating";
+import { clusterNetwork, singleNetwork } from "./rating";
 
-export { ATTENUATION_TABLE, P } from "./chains";
 export { CRYSTAL_TABLE, setEmitter } from "./events";
+export { ATTENUATION_TABLE } from "./germanium";
 export { setLeastScore } from "./likelihood";
 export { reserve } from "./memory";
 export { setOftCuts } from "./oft";
 export { OFT_LEG_TABLE, OFT_PAIR_TABLE, setOftErrors } from "./oft_merit";
 export { setShell } from "./sites";
 
+/** In the order of a weights file. */
 function networkAt(index: i32): Network {
-  return index == 0 ? linkNetwork : index == 1 ? clusterNetwork : orderNetwork;
+  return index == 0 ? linkNetwork : index == 1 ? singleNetwork : index == 2 ? clusterNetwork : orderNetwork;
 }
 
 export function weightsOf(network: i32): usize {

@@ -6,9 +6,9 @@ import { reserve } from "./memory";
 import { kept, orderKept } from "./ordering";
 import { weighPartitions } from "./partition";
 import { rateCandidates } from "./rating";
-import { indexAt, keyOf, sortKeys } from "./sort";
+import { roughKeyOf, sortRoughKeys } from "./sort";
 
-const KEYS = reserve(16 * MOST_CANDIDATES);
+const KEYS = reserve(8 * MOST_CANDIDATES);
 const CLAIMED = reserve(MOST_HITS);
 
 let leastScore: f32 = 0;
@@ -30,14 +30,14 @@ function keepLikeliest(): void {
   let count = 0;
   for (let index = 0; index < candidateCount; index++) {
     const score = candidateAt(index).score;
-    store<i64>(KEYS + 8 * count, keyOf(-score, index));
+    store<u32>(KEYS + 4 * count, roughKeyOf(score, index));
     count += <i32>(score >= leastScore);
   }
-  sortKeys(KEYS, count);
+  const sorted = sortRoughKeys(KEYS, count);
   memory.fill(CLAIMED, 0, hitCount);
   kept.clear();
   for (let rank = 0; rank < count; rank++) {
-    const candidate = candidateAt(indexAt(KEYS, rank));
+    const candidate = candidateAt(load<i32>(sorted + 4 * rank));
     if (claim(candidate)) kept.push(candidate);
   }
 }

@@ -1,28 +1,36 @@
 // Links each hit to its nearest neighbours, and rates the chance that the two belong to one gamma ray.
 import {
-  HIT_UNCERTAINTY, PSA_STATUS, PSA_STATUS_RATED, UNCERTAINTY_STEP_MM,
+  HIT_POSITION, HIT_UNCERTAINTY, PSA_STATUS, PSA_STATUS_RATED, UNCERTAINTY_STEP_MM,
 } from "../../../runtime/adf/layout";
-import { LINK_INPUTS, LINK_NARROW, LINK_WIDE } from "../layout";
-import { Event, eventAt, eventCount, Hit, HIT_RECORD_BYTES, hitAt, hitCount, MOST_HITS } from "./events";
 import {
-  add, all, div, dot, dots, greater, lesser, plus, scale, sigmoid, square, storeByAxis, sub, vectorAt,
+  add, all, div, dot, dots, lesser, plus, sigmoid, square, storeByAxis, sub, vectorAt,
 } from "../../common/assembly/lanes";
+import { Event, eventAt, eventCount, Hit, HIT_RECORD_BYTES, hitAt, hitCount, MOST_HITS } from "./events";
+import { versine } from "./germanium";
+import { fraction, logAbove, logDepth, logSquaredLength, millimetres } from "./inputs";
 import { reserve } from "./memory";
-import { linear, logarithm, Network, put } from "./network";
-import { coverage, Leg, Site, siteAt, versine } from "./sites";
+import { logarithm, Network, put } from "./network";
+import { coverage, Leg, Site, siteAt } from "./sites";
 
+/** They fill one vector. */
 const NEIGHBOURS = 4;
 /** A neighbour is one word: its squared distance as a float, with its index in the chunk in the lowest bits. */
 const INDEX_MASK = 0x7fff;
 const NO_NEIGHBOUR = 0x7f000000;
 const FAR_MM2: f32 = 1e6;
+/** The networks have seen no larger events, so they take a larger one for one of this size. */
+const MOST_FAMILIAR_HITS = 200;
 
 /** For a Gaussian error in space, the mean distance is sqrt(8 / pi) sigma. */
 const SIGMA_PER_STEP_MM = <f32>UNCERTAINTY_STEP_MM / 1.596;
 /** The flattest angle at which a ray is taken to cross a crystal's front face. */
 const LEAST_COSINE: f32 = 0.3;
 
-export const linkNetwork = new Network(LINK_INPUTS, LINK_WIDE, LINK_NARROW);
+/** A hit below both of these, and with no links, is most likely a soft gamma ray. */
+const SOFT_KEV: f32 = 250;
+const SHALLOW_MM: f32 = 12;
+
+export const linkNetwork = new Network(18, 16, 8);
 
 /** Hit `a` has more energy than `b`. */
 @unmanaged export class Link {
@@ -51,6 +59,8 @@ function surveyHits(): void {
     const hit = hitAt(index), traits = hit.traits, error = positionError(hit);
     const cosine = dot(hit.ray, v128.load(hit.crystal, 32));
     const depth = f32x4.extract_lane(traits, 3) / (cosine > LEAST_COSINE ? cosine : LEAST_COSINE);
+    const x = load<f32>(hit.record, HIT_POSITION), y = load<f32>(hit.record, HIT_POSITION + 4);
+    hit.ray = f32x4.replace_lane(hit.ray, 3, sqrt<f32>(x * x + y * y));
     hit.traits = f32x4.replace_lane(f32x4.replace_lane(traits, 0, depth), 1, error * error);
   }
 }
@@ -78,8 +88,9 @@ function surveyHits(): void {
       a = i32x4.min_u(a, key);
     }
     storeByAxis(NEAREST + 16 * index, 16, a, b, c, d);
+    const hits = all(<f32>min<i32>(event.hitCount, MOST_FAMILIAR_HITS));
     const crowds = changetype<usize>(hitAt(index)) + offsetof<Hit>("crowd");
-    storeByAxis(crowds, HIT_RECORD_BYTES, distanceIn(a), distanceIn(d), all(<f32>event.hitCount), all(0));
+    storeByAxis(crowds, HIT_RECORD_BYTES, distanceIn(a), distanceIn(d), hits, all(0));
   }
 }
 
@@ -110,14 +121,14 @@ function surveyHits(): void {
   LEG.join(a, b);
   const one = all(1), turnAtA = a.turn(LEG.x, LEG.y, LEG.z), turnAtB = f32x4.neg(b.turn(LEG.x, LEG.y, LEG.z));
   const inverseTotal = div(one, add(a.energy, b.energy));
-  at = put(at, logarithm(plus(LEG.lengthSquared, 10)), logarithm(plus(LEG.germanium, 3)));
+  at = put(at, logSquaredLength(LEG.lengthSquared), logAbove(LEG.germanium, 3));
   at = put(at, logarithm(a.energy), logarithm(b.energy));
-  at = put(at, linear(scale(a.depth, 0.0625)), linear(scale(b.depth, 0.0625)));
-  at = put(at, logarithm(plus(greater(a.depth, all(0)), 2)), logarithm(plus(greater(b.depth, all(0)), 2)));
+  at = put(at, millimetres(a.depth), millimetres(b.depth));
+  at = put(at, logDepth(a.depth), logDepth(b.depth));
   at = put(at, logarithm(a.nearest), logarithm(b.nearest));
   at = put(at, logarithm(a.furthest), logarithm(b.furthest));
   at = put(at, logarithm(a.eventHits), logarithm(all(coverage)));
-  at = put(at, linear(scale(turnAtA, 2)), linear(scale(add(a.cover, b.cover), 2)));
+  at = put(at, fraction(turnAtA), fraction(add(a.cover, b.cover)));
   const fromA = mismatch(turnAtA, div(one, b.energy), inverseTotal);
   put(at, logarithm(fromA), logarithm(mismatch(turnAtB, div(one, a.energy), inverseTotal)));
 }
@@ -147,6 +158,19 @@ function rateLinks(): void {
   }
 }
 
+/** A hit with links that add up to s stands for about 1 / (1 + s) of a gamma ray. */
+@inline function gaugeSpectrum(event: Event): void {
+  let energy: f32 = 0, gammas: f32 = 0.01, soft: f32 = 0.3;
+  for (let index = event.firstHit, end = index + event.hitCount; index < end; index++) {
+    const hit = hitAt(index), share: f32 = 1 / (1 + f32x4.extract_lane(hit.crowd, 3));
+    const hard = hit.energy * (1 / SOFT_KEV), deep = max<f32>(hit.depth, 0) * (1 / SHALLOW_MM);
+    energy += hit.energy;
+    gammas += share;
+    soft += share * share / ((1 + hard * hard * hard) * (1 + deep * deep));
+  }
+  event.hardness = div(f32x4(energy, soft, 0, 0), all(gammas));
+}
+
 export function linkHits(): void {
   surveyHits();
   linkCount = 0;
@@ -155,4 +179,5 @@ export function linkHits(): void {
     listLinks(eventAt(index));
   }
   rateLinks();
+  for (let index = 0; index < eventCount; index++) gaugeSpectrum(eventAt(index));
 }

@@ -1,5 +1,5 @@
 // Small ReLU networks in 16-bit fixed point, on four cases at once. Integers double the speed and cannot be NaN.
-import { plus, scale, setVector, vectorAt } from "../../common/assembly/lanes";
+import { plus, scale, setVector, storeByAxis, vectorAt } from "../../common/assembly/lanes";
 
 /** Inputs and activations count in steps of 2^-VALUE_BITS, weights in steps of 2^-WEIGHT_BITS. */
 export const VALUE_BITS = 8;
@@ -31,37 +31,36 @@ const ACTIVATIONS = memory.data(2048, 64);
   return at + 16;
 }
 
-@inline function weigh(sum: v128, pair: v128, weights: usize, neuron: i32): v128 {
-  return i32x4.add(sum, i32x4.dot_i16x8_s(pair, v128.load32_splat(weights + 4 * neuron)));
+@inline function weigh(sum: v128, pairs: v128, weights: v128): v128 {
+  return i32x4.add(sum, i32x4.dot_i16x8_s(pairs, weights));
 }
 
-@inline function activate(a: v128, b: v128): v128 {
-  const both = i16x8.narrow_i32x4_s(i32x4.shr_s(a, WEIGHT_BITS), i32x4.shr_s(b, WEIGHT_BITS));
-  return i16x8.max_s(v128.shuffle<i16>(both, both, 0, 4, 1, 5, 2, 6, 3, 7), i16x8.splat(0));
+@inline function activate(low: v128, high: v128): v128 {
+  const neurons = i16x8.narrow_i32x4_s(i32x4.shr_s(low, WEIGHT_BITS), i32x4.shr_s(high, WEIGHT_BITS));
+  return i16x8.max_s(neurons, i16x8.splat(0));
 }
 
+/** A group of neurons for the four cases, a to d, fills eight registers. Returns the weights of the next layer. */
 @inline function hiddenLayer(weights: usize, from: usize, inputs: i32, to: usize, neurons: i32): usize {
   for (const last = to + 8 * neurons, end = from + 8 * inputs; to < last; to += 8 * GROUP) {
-    let a = v128.load32_splat(weights, 0), b = v128.load32_splat(weights, 4), c = v128.load32_splat(weights, 8);
-    let d = v128.load32_splat(weights, 12), e = v128.load32_splat(weights, 16), f = v128.load32_splat(weights, 20);
-    let g = v128.load32_splat(weights, 24), h = v128.load32_splat(weights, 28), at = from;
+    let a0 = v128.load(weights), b0 = a0, c0 = a0, d0 = a0, a1 = v128.load(weights, 16), b1 = a1, c1 = a1, d1 = a1;
+    let at = from;
     do {
-      const pair = v128.load(at);
-      a = i32x4.add(a, i32x4.dot_i16x8_s(pair, v128.load32_splat(weights, 32)));
-      b = i32x4.add(b, i32x4.dot_i16x8_s(pair, v128.load32_splat(weights, 36)));
-      c = i32x4.add(c, i32x4.dot_i16x8_s(pair, v128.load32_splat(weights, 40)));
-      d = i32x4.add(d, i32x4.dot_i16x8_s(pair, v128.load32_splat(weights, 44)));
-      e = i32x4.add(e, i32x4.dot_i16x8_s(pair, v128.load32_splat(weights, 48)));
-      f = i32x4.add(f, i32x4.dot_i16x8_s(pair, v128.load32_splat(weights, 52)));
-      g = i32x4.add(g, i32x4.dot_i16x8_s(pair, v128.load32_splat(weights, 56)));
-      h = i32x4.add(h, i32x4.dot_i16x8_s(pair, v128.load32_splat(weights, 60)));
       weights += 4 * GROUP;
+      const low = v128.load(weights), high = v128.load(weights, 16);
+      const a = v128.load32_splat(at), b = v128.load32_splat(at, 4);
+      a0 = weigh(a0, a, low);
+      a1 = weigh(a1, a, high);
+      b0 = weigh(b0, b, low);
+      b1 = weigh(b1, b, high);
+      const c = v128.load32_splat(at, 8), d = v128.load32_splat(at, 12);
+      c0 = weigh(c0, c, low);
+      c1 = weigh(c1, c, high);
+      d0 = weigh(d0, d, low);
+      d1 = weigh(d1, d, high);
     } while ((at += 16) < end);
     weights += 4 * GROUP;
-    v128.store(to, activate(a, b));
-    v128.store(to, activate(c, d), 16);
-    v128.store(to, activate(e, f), 32);
-    v128.store(to, activate(g, h), 48);
+    storeByAxis(to, 16, activate(a0, a1), activate(b0, b1), activate(c0, c1), activate(d0, d1));
   }
   return weights;
 }
@@ -88,8 +87,8 @@ const ACTIVATIONS = memory.data(2048, 64);
     let a = v128.load32_splat(weights), b = v128.load32_splat(weights, 4);
     for (let pair = 0; 2 * pair < this.narrow; pair++) {
       weights += 4 * OUTPUTS;
-      a = weigh(a, vectorAt(narrow, pair), weights, 0);
-      b = weigh(b, vectorAt(narrow, pair), weights, 1);
+      a = weigh(a, vectorAt(narrow, pair), v128.load32_splat(weights));
+      b = weigh(b, vectorAt(narrow, pair), v128.load32_splat(weights, 4));
     }
     const step: f32 = 1 / <f32>(1 << (VALUE_BITS + WEIGHT_BITS));
     setVector(logits, 0, scale(f32x4.convert_i32x4_s(a), step));

@@ -1,9 +1,11 @@
 // OFT's figure of merit for one cluster: the best order of its hits as Compton scatterings, or a pair production.
 // Weights are kept as logarithms, so none is above zero and a branch ends once it cannot reach the best so far.
 import { KIND_COMPTON, KIND_PAIR } from "../../../runtime/adf/layout";
+import {
+  add, all, div, dots, greater, mul, plus, scale, square, storeByAxis, sub, wOf, xOf, yOf, zOf,
+} from "../../common/assembly/lanes";
 import { Hit, TINY_MM2 } from "./events";
 import { ELECTRON_KEV, lookUp, shellPath, TABLE_BYTES } from "./germanium";
-import { add, all, div, dots, greater, mul, plus, scale, square, storeByAxis, sub, wOf, xOf, yOf, zOf } from "../../common/assembly/lanes";
 
 export const CLUSTER_HITS = 10;
 const ORDERED_HITS = 7;
@@ -39,7 +41,7 @@ export function setOftErrors(position: f32, energy: f32, radius: f32): void {
 export function depthOf(hit: Hit): f32 {
   const point = hit.point, back = f32x4.neg(hit.ray);
   const x = xOf(point), y = yOf(point), z = zOf(point);
-  return f32x4.extract_lane(shellPath(x, y, z, xOf(back), yOf(back), zOf(back), wOf(hit.ray), innerRadius), 0);
+  return f32x4.extract_lane(shellPath(x, y, z, xOf(back), yOf(back), zOf(back), all(hit.range), innerRadius), 0);
 }
 
 // The cluster's hits axis by axis, and for each hit the legs to all the others. A row has a float for each hit.
@@ -129,7 +131,7 @@ function scoreAsCompton(cluster: Cluster): void {
   layLegs();
   for (first = 0; first < size; first++) {
     const hit = member(first), entry = f32x4.extract_lane(row, 0) - f32x4.extract_lane(row, 1) * hit.depth;
-    const arrival = f32x4.replace_lane(hit.ray, 3, 1 / f32x4.extract_lane(hit.ray, 3));
+    const arrival = f32x4.replace_lane(hit.ray, 3, 1 / hit.range);
     extend(first, arrival, cluster.energy, 1, ((1 << size) - 1) & ~(1 << first), 2 * entry);
   }
   if (bestFirst < 0) return;

@@ -1,25 +1,29 @@
 // Finds the first hit of each gamma ray that was kept, on which its Doppler correction rests.
 import { KIND_COMPTON, KIND_PAIR, KIND_SINGLE } from "../../../runtime/adf/layout";
-import { ORDER_INPUTS, ORDER_NARROW, ORDER_WIDE } from "../layout";
+import {
+  add, all, div, dots, greater, lesser, plus, scale, setVector, sub, vectorAt, where,
+} from "../../common/assembly/lanes";
 import { hitOf, Queues, realHit } from "./blocks";
 import { Candidate } from "./candidates";
-import { restOf, startAt, sumChains } from "./chains";
+import { photonOf, startAt, sumChains } from "./chains";
 import { hitAt, MOST_HITS } from "./events";
 import { ELECTRON_KEV } from "./germanium";
-import { add, all, div, dots, greater, lesser, plus, scale, setVector, sub, vectorAt, where } from "../../common/assembly/lanes";
+import { energyGap, fraction, logAbove, logDepth, logSquaredLength, millimetres } from "./inputs";
 import { linear, logarithm, Network, put } from "./network";
 import { MOST_SITES, siteAt } from "./sites";
 
 /** Three sigma of the energy in the hits of two annihilation photons. */
 const PAIR_TOLERANCE_KEV: f32 = 5;
 
-export const orderNetwork = new Network(ORDER_INPUTS, ORDER_WIDE, ORDER_NARROW);
+export const orderNetwork = new Network(26, 40, 16);
 export const kept = new Queues(MOST_SITES, MOST_HITS);
 
-/** The sums over all sites, weighted by nothing; `depth` is the least and `energy` the greatest. */
+/** The sum of the sites' positions, with their least depth and their greatest energy. */
 const SUMS = siteAt(MOST_SITES);
+/** For each lane the first site, then the second, then the energy. */
 const CHOICE = memory.data(48, 16);
 
+/** Fills SUMS, and returns the likelihood of all chains. */
 @inline function sumSites(sites: i32): v128 {
   let total = all(0), x = total, y = total, z = total, energy = total, depth = siteAt(0).depth;
   for (let i = 0; i < sites; i++) {
@@ -41,23 +45,24 @@ const CHOICE = memory.data(48, 16);
 
 @inline function describeStart(at: usize, index: i32, sites: i32, total: v128): void {
   const site = siteAt(index), start = startAt(index), whole = (1 << sites) - 1, share: f32 = 1 / <f32>(sites - 1);
-  const rest = restOf(whole & ~(1 << index)).energy;
+  const rest = photonOf(whole & ~(1 << index)).energy;
   // From this site to the middle of the others.
   const dx = sub(scale(sub(SUMS.x, site.x), share), site.x), dy = sub(scale(sub(SUMS.y, site.y), share), site.y);
   const dz = sub(scale(sub(SUMS.z, site.z), share), site.z), apart = plus(dots(dx, dy, dz, dx, dy, dz), 10);
-  at = put(at, logarithm(plus(div(start.likelihood, total), 1e-4)), logarithm(total));
-  at = put(at, linear(scale(div(start.sharp, start.likelihood), 4)), logarithm(div(start.likelihood, start.blind)));
+  at = put(at, logAbove(div(start.likelihood, total), 1e-4), logarithm(total));
+  at = put(at, fraction(div(start.sharp, start.likelihood)), logarithm(div(start.likelihood, start.blind)));
   at = put(at, logarithm(site.energy), logarithm(rest));
-  at = put(at, logarithm(restOf(whole).energy), logarithm(all(<f32>sites)));
-  at = put(at, linear(scale(site.depth, 0.0625)), linear(scale(sub(site.depth, SUMS.depth), 0.0625)));
-  at = put(at, linear(scale(start.cosine, 2)), logarithm(plus(start.misfit, 1)));
-  at = put(at, logarithm(start.variance), logarithm(plus(start.lengthSquared, 10)));
-  at = put(at, logarithm(start.secondEnergy), logarithm(plus(start.versine, 0.01)));
-  at = put(at, linear(scale(div(site.turn(dx, dy, dz), f32x4.sqrt(apart)), 2)), logarithm(apart));
-  at = put(at, logarithm(plus(site.variance, 1)), logarithm(site.nearest));
-  at = put(at, linear(scale(div(site.energy, SUMS.energy), 4)), linear(greater(sub(all(1), start.versine), all(-3))));
-  const far = all(60), both = lesser(f32x4.abs(plus(rest, -2 * ELECTRON_KEV)), far), one = lesser(f32x4.abs(plus(rest, -ELECTRON_KEV)), far);
-  put(at, logarithm(plus(both, 2)), logarithm(plus(one, 2)));
+  at = put(at, logarithm(photonOf(whole).energy), logarithm(all(<f32>sites)));
+  at = put(at, millimetres(site.depth), millimetres(sub(site.depth, SUMS.depth)));
+  at = put(at, logDepth(site.depth), millimetres(site.offAxis));
+  at = put(at, fraction(start.cosine), logAbove(start.misfit, 1));
+  at = put(at, logarithm(start.variance), logSquaredLength(start.lengthSquared));
+  at = put(at, logarithm(start.secondEnergy), fraction(div(site.energy, SUMS.energy)));
+  at = put(at, logAbove(start.versine, 0.01), linear(lesser(start.versine, all(4))));
+  at = put(at, fraction(div(site.turn(dx, dy, dz), f32x4.sqrt(apart))), logarithm(apart));
+  at = put(at, logAbove(site.variance, 1), logarithm(site.nearest));
+  // A pair production leaves the others two annihilation photons, or one if its own segment took the other.
+  put(at, energyGap(plus(rest, -2 * ELECTRON_KEV)), energyGap(plus(rest, -ELECTRON_KEV)));
 }
 
 @inline function report(candidate: Candidate, lane: i32): void {
@@ -81,7 +86,7 @@ function orderBlock(sites: i32, index: i32): void {
   }
   setVector(CHOICE, 0, first);
   setVector(CHOICE, 1, second);
-  setVector(CHOICE, 2, restOf((1 << sites) - 1).energy);
+  setVector(CHOICE, 2, photonOf((1 << sites) - 1).energy);
   for (let lane = 0; lane < 4; lane++) report(kept.at(sites, index + lane), lane);
 }
 

@@ -1,28 +1,81 @@
 // Rates each candidate: how well it does as all that one gamma ray left, and whether anything escaped.
-import { CLUSTER_INPUTS, CLUSTER_NARROW, CLUSTER_WIDE } from "../layout";
-import { Queues } from "./blocks";
-import { Candidate, candidateAt, candidateCount, MOST_CANDIDATES } from "./candidates";
-import { closestSum, restOf, startAt, sumChains } from "./chains";
-import { hitAt } from "./events";
-import { ELECTRON_KEV } from "./germanium";
 import {
   add, all, div, dots, exponential, greater, lesser, mul, plus, scale, sigmoid, storeByAxis, sub, vectorAt, where,
 } from "../../common/assembly/lanes";
+import { Queues } from "./blocks";
+import { Candidate, candidateAt, candidateCount, MOST_CANDIDATES } from "./candidates";
+import { closestSum, photonOf, startAt, sumChains } from "./chains";
+import { hitAt } from "./events";
+import { ELECTRON_KEV } from "./germanium";
+import { energyGap, fraction, logAbove, logDepth, logSquaredLength, millimetres } from "./inputs";
 import { indicator, linear, logarithm, Network, put } from "./network";
 import { coverage, MOST_SITES, siteAt } from "./sites";
 
-const RATED_SITES = 5;
+const RATED_SITES = 4;
+/** What stands in for the hit beyond a cut, where no link was cut. */
+const NO_OUTSIDER_KEV: f32 = 256, NO_OUTSIDER_MM2: f32 = 1e5;
 
-export const clusterNetwork = new Network(CLUSTER_INPUTS, CLUSTER_WIDE, CLUSTER_NARROW);
+export const singleNetwork = new Network(20, 24, 8);
+export const clusterNetwork = new Network(44, 40, 16);
 export const rated = new Queues(RATED_SITES, MOST_CANDIDATES);
 
-const LINKS = memory.data(64, 16);
+/** What four candidates bring besides their hits: their `links`, their events' `hardness`, and their sizes. */
+@unmanaged export class Setting {
+  chance: v128;
+  heldProduct: v128;
+  weakestHeld: v128;
+  strongestCut: v128;
+  meanEnergy: v128;
+  softShare: v128;
+  spare: v128;
+  size: v128;
+
+  @inline fill(a: Candidate, b: Candidate, c: Candidate, d: Candidate): void {
+    const at = changetype<usize>(this);
+    storeByAxis(at, 16, a.links, b.links, c.links, d.links);
+    storeByAxis(at + 64, 16, hardnessOf(a), hardnessOf(b), hardnessOf(c), hardnessOf(d));
+    this.size = f32x4.convert_i32x4_s(i32x4(a.size, b.size, c.size, d.size));
+    siteAt(MOST_SITES).fill(hitAt(a.outsider), hitAt(b.outsider), hitAt(c.outsider), hitAt(d.outsider));
+  }
+}
+
+const SETTING = changetype<Setting>(memory.data(128, 16));
+
+@inline function hardnessOf(candidate: Candidate): v128 {
+  return hitAt(candidate.member(0)).event.hardness;
+}
+
+/** The hits around it, the event and the array. */
+function describeSurroundings(at: usize, sites: i32): usize {
+  const outsider = siteAt(MOST_SITES), hasOutsider = f32x4.gt(SETTING.strongestCut, all(0)), hits = siteAt(0).eventHits;
+  let gap = all(Infinity), furthest = gap;
+  for (let i = 0; i < sites; i++) {
+    const site = siteAt(i), dx = sub(site.x, outsider.x), dy = sub(site.y, outsider.y), dz = sub(site.z, outsider.z);
+    gap = lesser(gap, dots(dx, dy, dz, dx, dy, dz));
+    furthest = lesser(furthest, site.furthest);
+  }
+  at = put(at, logAbove(SETTING.chance, 1e-5), logAbove(SETTING.strongestCut, 0.01));
+  at = put(at, logarithm(where(hasOutsider, outsider.energy, all(NO_OUTSIDER_KEV))), logarithm(furthest));
+  at = put(at, millimetres(v128.and(hasOutsider, outsider.depth)), linear(v128.and(hasOutsider, outsider.linkSum)));
+  at = put(at, logSquaredLength(where(hasOutsider, gap, all(NO_OUTSIDER_MM2))), logarithm(all(coverage)));
+  at = put(at, logarithm(hits), logAbove(sub(hits, SETTING.size), 0.5));
+  return put(at, logarithm(SETTING.meanEnergy), logarithm(SETTING.softShare));
+}
+
+@inline function describeSingle(at: usize): void {
+  const site = siteAt(0), photon = photonOf(1);
+  photon.setEnergy(site.energy);
+  at = put(at, logarithm(site.energy), energyGap(plus(site.energy, -ELECTRON_KEV)));
+  at = put(at, millimetres(site.depth), logDepth(site.depth));
+  at = put(at, logAbove(photon.freePaths(site.depth), 0.5), logAbove(site.variance, 1));
+  put(at, millimetres(site.offAxis), fraction(site.cover));
+}
 
 /** Sums over the orders, and the likeliest first vertex. */
 @inline function describeChains(at: usize, sites: i32): usize {
-  const whole = restOf((1 << sites) - 1);
-  let total = all(0), sharp = all(0), blind = all(0), best = all(-1), energy = best, depth = best, cosine = best;
-  let misfit = best, variance = best, lengthSquared = best, secondEnergy = best, versine = best;
+  const whole = photonOf((1 << sites) - 1);
+  let total = all(0), sharp = total, blind = total, best = total, energy = total, depth = total, cosine = total;
+  let misfit = total, variance = total, lengthSquared = total, secondEnergy = total, versine = total;
   for (let i = 0; i < sites; i++) {
     const start = startAt(i), isBest = f32x4.gt(start.likelihood, best);
     total = add(total, start.likelihood);
@@ -39,58 +92,54 @@ const LINKS = memory.data(64, 16);
     versine = where(isBest, start.versine, versine);
   }
   at = put(at, logarithm(total), logarithm(div(total, blind)));
-  at = put(at, linear(scale(div(sharp, total), 4)), linear(scale(div(best, total), 4)));
+  at = put(at, fraction(div(sharp, total)), fraction(div(best, total)));
   at = put(at, logarithm(whole.energy), logarithm(energy));
-  at = put(at, linear(scale(depth, 0.0625)), logarithm(plus(mul(greater(depth, all(0)), whole.attenuation), 0.5)));
-  at = put(at, linear(scale(cosine, 2)), logarithm(plus(misfit, 1)));
-  at = put(at, logarithm(variance), logarithm(plus(lengthSquared, 10)));
-  at = put(at, logarithm(secondEnergy), logarithm(plus(versine, 0.01)));
+  at = put(at, millimetres(depth), logAbove(whole.freePaths(depth), 0.5));
+  at = put(at, fraction(cosine), logAbove(misfit, 1));
+  at = put(at, logarithm(variance), logSquaredLength(lengthSquared));
+  at = put(at, logarithm(secondEnergy), logAbove(versine, 0.01));
   // The photons of an annihilation, one or both.
-  return put(at, logarithm(plus(closestSum(sites, ELECTRON_KEV), 2)), logarithm(plus(closestSum(sites, 2 * ELECTRON_KEV), 2)));
+  return put(at, energyGap(closestSum(sites, ELECTRON_KEV)), energyGap(closestSum(sites, 2 * ELECTRON_KEV)));
 }
 
-/** Where the hits lie and how they share the energy, in whatever order. */
-@inline function describeShape(at: usize, sites: i32): usize {
-  const first = siteAt(0), share: f32 = 1 / <f32>sites;
-  let least = first.energy, most = least, shallowest = first.depth, highest = first.height, cover = first.cover;
-  let height = first.height, furthest = first.furthest, linkSum = first.linkSum;
-  for (let i = 1; i < sites; i++) {
+/** Where the hits lie, how they share the energy and how they are linked, in whatever order. */
+@inline function describeShape(at: usize, sites: i32): void {
+  const whole = photonOf((1 << sites) - 1), size = SETTING.size, share: f32 = 1 / <f32>sites;
+  let least = all(Infinity), shallowest = least, cover = least, most = all(0), highest = most, outermost = most;
+  let height = most, heightByEnergy = most, offAxisByEnergy = most, variance = most, linkSum = most;
+  for (let i = 0; i < sites; i++) {
     const site = siteAt(i);
     least = lesser(least, site.energy);
     most = greater(most, site.energy);
     shallowest = lesser(shallowest, site.depth);
     highest = greater(highest, site.height);
+    outermost = greater(outermost, site.offAxis);
     cover = lesser(cover, site.cover);
     height = add(height, site.height);
-    furthest = lesser(furthest, site.furthest);
+    heightByEnergy = add(heightByEnergy, mul(site.height, site.energy));
+    offAxisByEnergy = add(offAxisByEnergy, mul(site.offAxis, site.energy));
+    variance = add(variance, site.variance);
     linkSum = add(linkSum, site.linkSum);
   }
-  at = put(at, logarithm(least), logarithm(plus(sub(restOf((1 << sites) - 1).energy, most), 5)));
-  at = put(at, logarithm(plus(greater(shallowest, all(0)), 2)), linear(scale(highest, 0.0625)));
-  at = put(at, linear(scale(height, 0.0625 * share)), linear(scale(cover, 4)));
-  return put(at, logarithm(furthest), linear(scale(linkSum, share)));
+  at = put(at, logarithm(least), logAbove(sub(whole.energy, most), 5));
+  at = put(at, logDepth(shallowest), millimetres(highest));
+  at = put(at, millimetres(scale(height, share)), millimetres(mul(heightByEnergy, whole.inverseEnergy)));
+  at = put(at, millimetres(outermost), millimetres(mul(offAxisByEnergy, whole.inverseEnergy)));
+  at = put(at, fraction(cover), logAbove(variance, 1));
+  at = put(at, linear(size), linear(scale(linkSum, share)));
+  at = put(at, indicator(f32x4.eq(size, all(2))), indicator(f32x4.eq(size, all(3))));
+  put(at, logarithm(SETTING.heldProduct), logAbove(SETTING.weakestHeld, 0.01));
 }
 
-/** The links that hold it together, and the hits around it. */
-@inline function describeSurroundings(at: usize, sites: i32, a: Candidate, b: Candidate, c: Candidate, d: Candidate): void {
-  const outsider = siteAt(MOST_SITES), size = f32x4.convert_i32x4_s(i32x4(a.size, b.size, c.size, d.size));
-  const hits = siteAt(0).eventHits;
-  storeByAxis(LINKS, 16, a.links, b.links, c.links, d.links);
-  outsider.fill(hitAt(a.outsider), hitAt(b.outsider), hitAt(c.outsider), hitAt(d.outsider));
-  const cut = vectorAt(LINKS, 3), hasOutsider = f32x4.gt(cut, all(0));
-  let gap = all(1e6);
-  for (let i = 0; i < sites; i++) {
-    const dx = sub(siteAt(i).x, outsider.x), dy = sub(siteAt(i).y, outsider.y), dz = sub(siteAt(i).z, outsider.z);
-    gap = lesser(gap, dots(dx, dy, dz, dx, dy, dz));
+/** Returns the address of the logits for the block in the sites. */
+@inline function rate(sites: i32): usize {
+  if (sites == 1) {
+    describeSingle(describeSurroundings(singleNetwork.block, 1));
+    return singleNetwork.evaluate();
   }
-  at = put(at, linear(size), indicator(f32x4.eq(size, all(1))));
-  at = put(at, indicator(f32x4.eq(size, all(2))), indicator(f32x4.eq(size, all(3))));
-  at = put(at, logarithm(plus(vectorAt(LINKS, 0), 1e-6)), logarithm(vectorAt(LINKS, 1)));
-  at = put(at, logarithm(plus(vectorAt(LINKS, 2), 0.01)), logarithm(plus(cut, 0.01)));
-  at = put(at, logarithm(where(hasOutsider, outsider.energy, all(256))), linear(v128.and(hasOutsider, scale(outsider.depth, 0.0625))));
-  at = put(at, logarithm(where(hasOutsider, plus(gap, 10), all(1e5))), linear(v128.and(hasOutsider, outsider.linkSum)));
-  at = put(at, logarithm(hits), logarithm(plus(sub(hits, size), 0.5)));
-  put(at, logarithm(all(coverage)), logarithm(plus(restOf((1 << sites) - 1).ending, 1e-4)));
+  sumChains(sites);
+  describeShape(describeChains(describeSurroundings(clusterNetwork.block, sites), sites), sites);
+  return clusterNetwork.evaluate();
 }
 
 export function rateCandidates(): void {
@@ -101,15 +150,12 @@ export function rateCandidates(): void {
       const a = rated.at(sites, index), b = rated.at(sites, index + 1);
       const c = rated.at(sites, index + 2), d = rated.at(sites, index + 3);
       rated.load(sites, index);
-      sumChains(sites);
-      describeSurroundings(describeShape(describeChains(clusterNetwork.block, sites), sites), sites, a, b, c, d);
-      const logits = clusterNetwork.evaluate();
-      const weights = exponential(vectorAt(logits, 0)), absorbed = sigmoid(vectorAt(logits, 1));
-      const low = v128.shuffle<f32>(weights, absorbed, 0, 4, 1, 5), high = v128.shuffle<f32>(weights, absorbed, 2, 6, 3, 7);
-      v128.store64_lane(changetype<usize>(a), low, 0, offsetof<Candidate>("weight"));
-      v128.store64_lane(changetype<usize>(b), low, 1, offsetof<Candidate>("weight"));
-      v128.store64_lane(changetype<usize>(c), high, 0, offsetof<Candidate>("weight"));
-      v128.store64_lane(changetype<usize>(d), high, 1, offsetof<Candidate>("weight"));
+      SETTING.fill(a, b, c, d);
+      const logits = rate(sites), weights = exponential(vectorAt(logits, 0)), absorbed = sigmoid(vectorAt(logits, 1));
+      a.setRating(f32x4.extract_lane(weights, 0), f32x4.extract_lane(absorbed, 0));
+      b.setRating(f32x4.extract_lane(weights, 1), f32x4.extract_lane(absorbed, 1));
+      c.setRating(f32x4.extract_lane(weights, 2), f32x4.extract_lane(absorbed, 2));
+      d.setRating(f32x4.extract_lane(weights, 3), f32x4.extract_lane(absorbed, 3));
     }
   }
 }

@@ -1,7 +1,7 @@
 // Hits side by side: a Site holds one hit of each of four cases, a vector for each property.
+import { all, div, dots, mul, plus, storeByAxis, sub } from "../../common/assembly/lanes";
 import { Hit, TINY_MM2 } from "./events";
-import { ELECTRON_KEV, shellPath } from "./germanium";
-import { all, div, dots, mul, plus, scale, storeByAxis, sub } from "../../common/assembly/lanes";
+import { shellPath } from "./germanium";
 
 /** The fields are those of a Hit's four vectors, in order. */
 @unmanaged export class Site {
@@ -12,7 +12,7 @@ import { all, div, dots, mul, plus, scale, storeByAxis, sub } from "../../common
   rayX: v128;
   rayY: v128;
   rayZ: v128;
-  range: v128;
+  offAxis: v128;
   depth: v128;
   variance: v128;
   cover: v128;
@@ -59,7 +59,8 @@ import { all, div, dots, mul, plus, scale, storeByAxis, sub } from "../../common
 }
 
 export const MOST_SITES = 7;
-const SITES = memory.data(256 * (MOST_SITES + 1), 64);
+const SITES = memory.data(16 * 16 * (MOST_SITES + 1), 64);
+/** Site MOST_SITES is spare. */
 @inline export function siteAt(index: i32): Site { return changetype<Site>(SITES + offsetof<Site>() * index); }
 
 let innerRadius: f32 = 0;
@@ -69,9 +70,4 @@ export let coverage: f32 = 1;
 export function setShell(radius: f32, share: f32): void {
   innerRadius = radius;
   coverage = share;
-}
-
-/** Compton's formula: 1 - cos theta = m (1 / E' - 1 / E), given 1 / E' and 1 / E. */
-@inline export function versine(inverseAfter: v128, inverseBefore: v128): v128 {
-  return scale(sub(inverseAfter, inverseBefore), ELECTRON_KEV);
 }

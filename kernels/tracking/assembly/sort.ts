@@ -1,4 +1,4 @@
-// Sorts 64-bit keys that hold a value in their top half and an index in their bottom half.
+// Sorts keys that hold a value in their top bits and an index in the others.
 
 const SHORT_RUN = 12;
 
@@ -37,4 +37,35 @@ export function sortKeys(keys: usize, count: i32, spare: usize = keys + 8 * coun
     right += 8 * takesRight;
     left += 8 - 8 * takesRight;
   }
+}
+
+const STEPS = 256;
+const STEP_SHIFT = 24;
+const PLACES = memory.data(4 * STEPS, 16);
+
+/** A 32-bit key that sorts by falling probability, in steps of 1/255. */
+@inline export function roughKeyOf(probability: f32, index: i32): u32 {
+  // Adding 2^23 leaves a whole number in the lowest bits.
+  return reinterpret<u32>((1 - probability) * <f32>(STEPS - 1) + 8388608) << STEP_SHIFT | index;
+}
+
+/** A counting sort of rough keys. Returns the address of their indices, in order, which is just after them. */
+export function sortRoughKeys(keys: usize, count: i32): usize {
+  const sorted = keys + 4 * count;
+  memory.fill(PLACES, 0, 4 * STEPS);
+  for (let at = keys; at < sorted; at += 4) {
+    const place = PLACES + 4 * (load<u32>(at) >> STEP_SHIFT);
+    store<u32>(place, load<u32>(place) + 4);
+  }
+  for (let place = PLACES, next = sorted; place < PLACES + 4 * STEPS; place += 4) {
+    const bytes = load<u32>(place);
+    store<usize>(place, next);
+    next += bytes;
+  }
+  for (let at = keys; at < sorted; at += 4) {
+    const key = load<u32>(at), place = PLACES + 4 * (key >> STEP_SHIFT), to = load<usize>(place);
+    store<u32>(to, key & ((1 << STEP_SHIFT) - 1));
+    store<usize>(place, to + 4);
+  }
+  return sorted;
 }

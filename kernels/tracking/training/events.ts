@@ -1,27 +1,38 @@
-// Simulated events to learn from. Their spectrum is smooth and broad, so that no line can be learnt.
+// Simulated events to learn from. Their spectra are smooth and broad, so that no line can be learnt.
 import { type Deposit, layout, PsaView } from "../../../runtime/adf/mod.ts";
 import { type Random, seededRandom } from "../../common/random.ts";
 import type { Geometry, Vector } from "../../geometry/mod.ts";
 import { Transport } from "../../transport/mod.ts";
 import { TRUE_ENERGY, TRUE_ORDER, TRUE_OWNER } from "../layout.ts";
 
+const LEAST_KEV = 30, GREATEST_KEV = 15_000;
+const COOLEST_KEV = 200, HOTTEST_KEV = 1400;
 const MOST_GAMMAS = 50;
 /** Events with M gamma rays are as rare as M to the minus this. */
-const MULTIPLICITY_SLOPE = 1.5;
+const MULTIPLICITY_SLOPE = 1.8;
+const RESPONSE = { packing: "segment", packingDistance: 0, threshold: 5, energySmearing: 1 } as const;
 const ROOM_BYTES = 1 << 20;
+/** A hit stays near its segment. */
+const GREATEST_SIGMA_MM = 12;
 const MEAN_DISTANCE_PER_SIGMA = Math.sqrt(8 / Math.PI);
 
 /** How the hits' positions err: as usual for simulations, or as a PSA's do, which may also rate each hit. */
 export type Errors = "gaussian" | "tailed" | "rated";
 
-/** Half uniform up to 3 MeV, where most lines lie, and half uniform in the logarithm. */
-export function broadEnergy(random: Random): number {
-  return random.between(0, 1) < 0.5 ? random.between(30, 3000) : 40 * (10_000 / 40) ** random.between(0, 1);
-}
-
-export function anyMultiplicity(random: Random): number {
-  const power = 1 - MULTIPLICITY_SLOPE;
-  return Math.floor(random.between(1, (MOST_GAMMAS + 1) ** power) ** (1 / power));
+/**
+ * The energies of an event's gamma rays. Each event has its own temperature T, for a statistical spectrum
+ * E exp(-E / T), and its own share of energies that are uniform in their logarithm.
+ */
+export function anyCascade(random: Random): number[] {
+  const logUniform = (low: number, high: number): number => low * (high / low) ** random.between(0, 1);
+  const temperature = logUniform(COOLEST_KEV, HOTTEST_KEV),
+    flatShare = random.between(0, 1) ** 2 * 0.8,
+    power = 1 - MULTIPLICITY_SLOPE;
+  const multiplicity = Math.floor(random.between(1, (MOST_GAMMAS + 1) ** power) ** (1 / power));
+  return Array.from({ length: multiplicity }, () => {
+    if (random.between(0, 1) < flatShare) return logUniform(LEAST_KEV, GREATEST_KEV);
+    return Math.min(GREATEST_KEV, LEAST_KEV - temperature * Math.log(random.between(1, 0) * random.between(1, 0)));
+  });
 }
 
 export interface Conditions {
@@ -45,6 +56,8 @@ export class EventSource {
   #data = new DataView(this.#bytes.buffer);
   #frame = new PsaView();
   #decays = 0;
+  /** Of the PSA in the present lesson: the size of its errors, and how far it underrates them. */
+  #psa = { scale: 1, optimism: 1 };
 
   constructor(module: WebAssembly.Module, geometry: Geometry, readonly seed: number) {
     this.#transport = new Transport(module, geometry);
@@ -56,13 +69,8 @@ export class EventSource {
     const transport = this.#transport, offsets = [];
     transport.setEmitter({ position: source, velocity: [0, 0, 0], cone: 0 });
     const positionSmearing = errors === "gaussian" ? 1 : 0;
-    transport.setResponse({
-      packing: "segment",
-      packingDistance: 0,
-      threshold: 5,
-      positionSmearing,
-      energySmearing: 1,
-    });
+    transport.setResponse({ ...RESPONSE, positionSmearing });
+    this.#psa = { scale: this.#random.between(0.55, 1.3), optimism: this.#random.between(0.9, 1.4) };
     let length = 0, emitted = 0;
     while (hits > 0) {
       const energies = cascade(this.#random);
@@ -102,12 +110,14 @@ export class EventSource {
 
   /** A PSA's error falls with the energy, varies much from hit to hit, and is only partly known to the PSA. */
   #displace(index: number): void {
-    const hit = this.#frame.hit(index), rated = (0.4 + 24 / Math.sqrt(hit.energy)) * Math.exp(0.4 * this.#gaussian());
-    const sigma = Math.min(12, rated * Math.exp(0.45 * this.#gaussian() - 0.1));
+    const hit = this.#frame.hit(index), { scale, optimism } = this.#psa;
+    const typical = scale * (0.3 + 24 / Math.sqrt(hit.energy)) * Math.exp(0.4 * this.#gaussian());
+    const sigma = Math.min(GREATEST_SIGMA_MM, typical * Math.exp(0.45 * this.#gaussian() - 0.1));
+    const rating = typical / optimism * MEAN_DISTANCE_PER_SIGMA;
     hit.x += sigma * this.#gaussian();
     hit.y += sigma * this.#gaussian();
     hit.z += sigma * this.#gaussian();
-    hit.status = Math.min(255, Math.round(rated * MEAN_DISTANCE_PER_SIGMA / layout.UNCERTAINTY_STEP_MM));
+    hit.status = Math.min(255, Math.round(rating / layout.UNCERTAINTY_STEP_MM));
   }
 
   /** Near enough: a sum of three uniform numbers. */

@@ -5,13 +5,13 @@ import { A180, type Geometry, type Vector } from "../../geometry/mod.ts";
 import { transportKernel } from "../../transport/mod.ts";
 import { arrayTable, Tracker } from "../mod.ts";
 import { NETWORKS, type Weights } from "../weights.ts";
-import { anyMultiplicity, broadEnergy, type Errors, EventSource } from "./events.ts";
+import { anyCascade, type Errors, EventSource } from "./events.ts";
 
 const trainingKernel = { entry: new URL("../assembly/training/index.ts", import.meta.url) };
 
 const HITS_A_LESSON = 380;
 const LESSONS_A_STEP = 3;
-const GREATEST_RATE = 0.008;
+const GREATEST_RATE = 0.012;
 /** The share of the steps over which the rate rises and the inputs' scales are found. */
 const WARM_UP = 0.03;
 /** Gamma rays with at least this score are kept, and so teach the ordering. */
@@ -26,7 +26,7 @@ export interface Course {
   geometry?: Geometry;
   /** The one source position to train for. Without it, the centre and places around it. */
   source?: Vector;
-  report?(fraction: number, pupil: unknown): void;
+  report?(fraction: number): void;
 }
 
 class Pupil extends Tracker<{ beginTraining(seed: number): void; learn(rate: number, settles: boolean): void }> {
@@ -57,9 +57,6 @@ function anySource(random: Random): Vector {
   return [random.between(-0.3, 0.3) * reach, random.between(-0.3, 0.3) * reach, random.between(-1.3, 0.7) * reach];
 }
 
-const cascade = (random: Random): number[] =>
-  Array.from({ length: anyMultiplicity(random) }, () => broadEnergy(random));
-
 /** The same course always gives the same weights. */
 export async function train({ seed, steps, geometry, source, report }: Course): Promise<Weights> {
   const random = seededRandom(`tracking course ${seed}`), transport = (await loadKernel(transportKernel)).module;
@@ -73,14 +70,15 @@ export async function train({ seed, steps, geometry, source, report }: Course): 
   for (let step = 0; step < steps; step++) {
     for (let lesson = 0; lesson < LESSONS_A_STEP; lesson++) {
       const { table, events } = pick(arrays), position = source ?? anySource(random);
-      const { batch, offsets } = events.draw(HITS_A_LESSON, { source: position, errors: pick(ERRORS), cascade });
+      const conditions = { source: position, errors: pick(ERRORS), cascade: anyCascade };
+      const { batch, offsets } = events.draw(HITS_A_LESSON, conditions);
       pupil.setArray(table);
       pupil.setEmitter(position, [0, 0, 0]);
       pupil.track(batch, offsets);
     }
     const done = step / steps;
     pupil.learn(GREATEST_RATE * Math.min(done / WARM_UP, 1 - done), done > WARM_UP);
-    report?.((step + 1) / steps, pupil);
+    report?.((step + 1) / steps);
   }
   return pupil.weights;
 }

@@ -1,7 +1,7 @@
-// Trains one of the tracker's networks with Adam. The tracker itself gives the logits; this keeps the weights as floats,
+// Trains one of the tracker's networks with Adam. The tracker gives the logits; this keeps the weights as floats,
 // takes the gradient back through them, and rounds them into the tracker after each step.
-import { gaussian, uniform } from "../../../common/assembly/random";
 import { add, div, plus, scale, square, sub } from "../../../common/assembly/lanes";
+import { gaussian, uniform } from "../../../common/assembly/random";
 import { reserve } from "../memory";
 import { GROUP, Network, OUTPUTS, VALUE_BITS, WEIGHT_BITS } from "../network";
 import { Finish, multiply } from "./matrix";
@@ -78,10 +78,11 @@ const LEAST_VARIANCE: f32 = 0.1;
     for (let i = 0; i < 4 * this.height * this.width; i += 16) {
       const gradient = v128.load(this.gradients + i);
       const mean = add(scale(v128.load(this.means + i), MOMENTUM), scale(gradient, 1 - MOMENTUM));
-      const squares = add(scale(v128.load(this.squares + i), SQUARES_MOMENTUM), scale(square(gradient), 1 - SQUARES_MOMENTUM));
+      const earlier = scale(v128.load(this.squares + i), SQUARES_MOMENTUM);
+      const squares = add(earlier, scale(square(gradient), 1 - SQUARES_MOMENTUM));
       const move = div(mean, f32x4.sqrt(plus(scale(squares, 1 / squaresSeen), 1e-6)));
       v128.store(this.weights + i, sub(scale(v128.load(this.weights + i), 1 - rate * WEIGHT_DECAY), scale(move, rate)));
-      // The floor keeps the moments of dead neurons away from subnormal numbers, which are slow.
+      // The floors keep the moments of dead neurons away from subnormal numbers, which are slow.
       v128.store(this.means + i, v128.and(mean, f32x4.gt(f32x4.abs(mean), f32x4.splat(1e-12))));
       v128.store(this.squares + i, plus(squares, 1e-20));
       v128.store(this.gradients + i, f32x4.splat(0));
@@ -96,9 +97,10 @@ const LEAST_VARIANCE: f32 = 0.1;
       let bias = at(this.weights, this.width * this.inputs + neuron) * <f32>(1 << WEIGHT_BITS);
       for (let input = 0; input < this.inputs; input++) {
         const weight = at(this.weights, this.width * input + neuron);
-        const steps = nearest<f32>(weight * (scales ? at(scales, input) : 1) * <f32>(1 << WEIGHT_BITS));
+        const exact = weight * (scales ? at(scales, input) : 1) * <f32>(1 << WEIGHT_BITS);
+        const steps = max<f32>(min<f32>(nearest<f32>(exact), <f32>i16.MAX_VALUE), -<f32>i16.MAX_VALUE);
         set(this.transposed, this.inputs * neuron + input, weight);
-        store<i16>(column + 4 * group * (1 + (input >> 1)) + 2 * (input & 1), max<i32>(min<i32>(<i32>steps, 32767), -32767));
+        store<i16>(column + 4 * group * (1 + (input >> 1)) + 2 * (input & 1), <i32>steps);
         if (centres) bias -= steps * at(centres, input);
       }
       // Half a step makes the shift that follows a rounding.
@@ -121,9 +123,8 @@ const LEAST_VARIANCE: f32 = 0.1;
   /** The weight of the next case in those moments; zero once they are fixed. */
   drift: f32 = 0.05;
   rows: i32 = 0;
+  /** Adam's correction for moments that started from zero. */
   squaresSeen: f32 = 0;
-  loss: f64 = 0;
-  cases: f64 = 0;
 
   constructor(readonly network: Network) {
     this.first = new Layer(network.inputs, network.wide);
