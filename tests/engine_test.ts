@@ -267,3 +267,26 @@ Deno.test("chains are fused, and spread only when they are fewer than the worker
   assert.deepEqual(actorsByStage(place(many, 8, 2)), range(180).map(() => 4));
   assert.equal(place(many, 8, 2).threads, 8);
 });
+
+Deno.test("workers can follow links: to a folder of data, to each file of a chain, and to the output folder", async () => {
+  using scratch = new Scratch({
+    "disk/a": psaFrame(1),
+    "tape/b": psaFrame(2),
+    "store/data/keep": "",
+    "results/keep": "",
+  });
+  for (
+    const [target, link] of [["disk/a", "store/data/psa_0000.adf"], ["tape/b", "store/data/psa_0001.adf"], [
+      "store/data",
+      "Data",
+    ], ["results", "Out"]]
+  ) {
+    Deno.symlinkSync(scratch.path(target), scratch.path(link));
+  }
+  const result = await scratch.run({
+    read: read("Data/psa_0000.adf", { chain: true }),
+    save: save("read", "Out/new/all.adf"),
+  }, { workers: 1 });
+  assert.ok(result.complete, result.failures[0]?.text);
+  assert.deepEqual(scratch.read("results/new/all.adf"), concat([psaFrame(1), psaFrame(2)]));
+});

@@ -25,7 +25,8 @@ class Sorter {
   #latest = -Infinity;
   #clock = -Infinity;
 
-  constructor(readonly windowTicks: number, readonly limitBytes: number) {}
+  /** In a `live` run a late frame goes on as soon as it can, out of order. */
+  constructor(readonly windowTicks: number, readonly limitBytes: number, readonly live: boolean) {}
 
   add(batch: Batch): void {
     const held = { batch: batch.copy(), waiting: 0 }, number = this.#batches++;
@@ -48,7 +49,7 @@ class Sorter {
 
   #admit(batch: Batch, frame: number): number {
     const timestamp = checkOrderable(batch, frame), late = this.#clock - timestamp;
-    if (late > this.windowTicks) {
+    if (late > this.windowTicks && !this.live) {
       const [lateNs, windowNs] = [late, this.windowTicks].map((ticks) => ticks * layout.TICK_NS);
       throw new FrameError(
         `the frame comes ${lateNs} ns late, which is more than the window of ${windowNs} ns`,
@@ -73,12 +74,12 @@ class Sorter {
 export default defineActor({
   summary: "Puts a stream that is slightly out of order into time order.",
   options: {
-    window: duration("How late a frame may come. A later one ends the run.").min(0).default("100 ms"),
+    window: duration("How late a frame may come. A later one ends a replay.").min(0).default("100 ms"),
     max_buffer: size("The most that it may hold.").min("1 MB").default("256 MB"),
   },
   memory: ({ max_buffer }) => ({ "frames being sorted": max_buffer }),
-  start({ options }) {
-    const sorter = new Sorter(Math.floor(options.window / layout.TICK_NS), options.max_buffer);
+  start({ options, run }) {
+    const sorter = new Sorter(Math.floor(options.window / layout.TICK_NS), options.max_buffer, run.live);
     return {
       batch(input): void {
         input.take();

@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 import type { SandboxLink } from "../plugins/sandbox/process.ts";
 import { type Access, CAPABILITIES, joinAccess, pathsIn } from "../sdk/access.ts";
 import { CACHE_VARIABLES, cacheFolder } from "../storage/cache.ts";
+import { linksIn, withRealPaths } from "../storage/links.ts";
 import { namesOf } from "../storage/output_file.ts";
 import type { PlanNode } from "../topology/plan.ts";
 
@@ -20,7 +21,9 @@ function filesOf({ actor, options }: PlanNode): Access {
   const outputs = [...outputFile.flatMap(namesOf), ...outputFolder];
   if (actor!.plugin) return { read: outputs, write: outputs };
   // A reader follows a numbered chain of files through their folder.
-  return { read: [...inputPath, ...inputFiles.map(dirname), ...outputs], write: outputs };
+  const folders = [...new Set(inputFiles.map(dirname))];
+  const links = [...folders.flatMap((folder) => linksIn(folder, 0)), ...inputPath.flatMap((path) => linksIn(path, 1))];
+  return { read: [...inputPath, ...folders, ...links, ...outputs], write: outputs };
 }
 
 export function permissionsOf(nodes: PlanNode[], sandboxes: SandboxLink[]): Deno.PermissionOptions {
@@ -34,6 +37,7 @@ export function permissionsOf(nodes: PlanNode[], sandboxes: SandboxLink[]): Deno
     ...sandboxes.map(({ socket }) => ({ read: [socket], write: [socket], net: [`unix:${socket}`] })),
   ]);
   if (access.read.some((path) => SPECIAL_PATH.test(path))) return "inherit";
+  access.read = withRealPaths(access.read), access.write = withRealPaths(access.write);
   const declared = nodes.flatMap(({ actor }) => actor!.plugin ? [] : Object.keys(actor!.manifest.capabilities));
   return {
     ...Object.fromEntries(

@@ -52,7 +52,8 @@ function withOverride(map: Map<string, Setting>, [key, ...rest]: string[], setti
 /** The values of `each`. `00A..14C` stands for those crystals and all between. */
 function eachValues(setting: Setting): string[] {
   const values = listOf(setting).flatMap((item) => {
-    const text = textOf(item, "an item of each"), [first, last, ...more] = text.split(/\s*(?:\.\.|-)\s*/).map(crystalId);
+    const text = textOf(item, "an item of each"),
+      [first, last, ...more] = text.split(/\s*(?:\.\.|-)\s*/).map(crystalId);
     if (first === undefined || more.length > 0) return text;
     if (!/\.\.|-/.test(text)) return crystalName(first);
     if (last === undefined || last < first) {

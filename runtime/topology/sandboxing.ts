@@ -2,6 +2,7 @@
 import { type Access, type Capability, joinAccess, pathsIn } from "../sdk/access.ts";
 import type { Manifest } from "../sdk/manifest.ts";
 import { duration, group, inputPath, list, type OptionSpec, size, specsOf, text } from "../sdk/options.ts";
+import { withRealPaths } from "../storage/links.ts";
 import { namesOf } from "../storage/output_file.ts";
 import type { PlanNode } from "./plan.ts";
 
@@ -36,5 +37,6 @@ export const draftOf = (path: string): string => namesOf(path)[1];
 /** What was granted, and the files that the plugin's options name. */
 export function accessOf({ actor, options, sandbox }: PlanNode): Required<Access> {
   const { inputPath, inputFiles, outputFile } = pathsIn(actor!.manifest.options, options);
-  return joinAccess([sandbox!.grant, { read: [...inputPath, ...inputFiles], write: outputFile.map(draftOf) }]);
+  const access = joinAccess([sandbox!.grant, { read: [...inputPath, ...inputFiles], write: outputFile.map(draftOf) }]);
+  return { ...access, read: withRealPaths(access.read), write: withRealPaths(access.write) };
 }
