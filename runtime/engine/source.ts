@@ -149,8 +149,11 @@ export class Source {
         (error) => this.slot.fail(error, this.latest, this.latest),
       );
       this.#backlog.push(...batches);
-      this.latest = latestOf(batches, this.latest);
-      this.#release((timestamp) => timestamp >= this.#limit, this.#limit);
+      const before = this.latest;
+      this.latest = latestOf(batches, before);
+      // Where time stands still or runs back, no limit would ever stop the frames, so each batch waits for leave.
+      const awaitsLeave = batches.length > 0 && this.latest === before && !this.live && this.#limit < Infinity;
+      if (!awaitsLeave) this.#release((timestamp) => timestamp >= this.#limit, this.#limit);
       if (this.slot.failed && !this.slot.isolates && this.#phase !== "ended") this.#abort();
     });
   }
