@@ -2,12 +2,14 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { crystalName, crystalShape, InputError, layout } from "agaflow";
-import type { Basis } from "../../kernels/basis/file.ts";
-import { Analyser, PREPARED_BYTES, PRODUCT_KERNEL, PSA_KERNEL } from "../../kernels/psa/mod.ts";
+import { Analyser, PREPARED_BYTES, PSA_KERNEL } from "../../kernels/psa/mod.ts";
 import { cachedFile, digest, fileDigest } from "../../runtime/storage/cache.ts";
 import { loadKernel } from "../../runtime/storage/kernels.ts";
 
 export const NOMINAL = "nominal";
+
+/** From the folder kernels/psa/prepare. */
+const PREPARATION_ALSO_USES = ["../layout.ts", "../noise.ts", "../assembly/products.ts", "../../common/random.ts"];
 
 type Report = (activity: string, fraction?: number) => void;
 
@@ -52,26 +54,11 @@ export function basisFiles(source: string): string[] {
   return readdirSync(source).filter((name) => /^(\d\d)?[ABC]\.npz$/.test(name)).map((name) => join(source, name));
 }
 
-/** Frees hundreds of megabytes now, not when the garbage collector gets to them. */
-const release = ({ buffer }: ArrayBufferView): unknown => (buffer as ArrayBuffer).transfer(0);
-
-/** Lends a basis to `use`. Nothing in here waits, so a thread never holds two. */
-async function withBasis<Result>(path: string, use: (basis: Basis) => Result): Promise<Result> {
-  const { readBasis } = await import("../../kernels/basis/file.ts");
-  const bytes = Deno.readFileSync(path), basis = readBasis(bytes, path);
-  if (bytes.buffer !== basis.signal.buffer) release(bytes);
-  try {
-    return use(basis);
-  } finally {
-    release(basis.signal);
-  }
-}
-
 /** Changes whenever what a preparation would give does. */
 function preparationDigest(): Promise<string> {
   return once("preparation", async () => {
     const folder = new URL("../../kernels/psa/prepare/", import.meta.url);
-    const files = [...readdirSync(folder).sort(), "../layout.ts", "../noise.ts", "../assembly/products.ts"];
+    const files = [...readdirSync(folder).sort(), ...PREPARATION_ALSO_USES];
     return digest(...await Promise.all(files.map((file) => Deno.readFile(new URL(file, folder)))));
   });
 }
@@ -83,8 +70,8 @@ async function preparedFile(path: string, report: Report): Promise<string> {
     const progress = (fraction: number): void => report(`preparing ${basename(path)} for PSA`, fraction);
     progress(0);
     const { prepareSubspace } = await import("../../kernels/psa/prepare/subspace.ts");
-    const products = (await loadKernel(PRODUCT_KERNEL)).module;
-    return await withBasis(path, (basis) => prepareSubspace(basis, { name: path, products, progress }));
+    const { segmentsOf } = await import("./segments.ts");
+    return prepareSubspace(segmentsOf(path), (await loadKernel(PSA_KERNEL)).module, progress);
   };
   return await once(name, () => cachedFile(name, prepare));
 }
@@ -97,7 +84,8 @@ export async function loadSubspace(path: string, report: Report): Promise<number
     if (bytes.length !== PREPARED_BYTES) throw new InputError(`${file}, in the cache, is damaged; delete it`);
     const room = analyser.reserve(bytes.length);
     room.set(bytes);
-    release(bytes);
+    // Freed now: many crystals load their bases at once, sooner than the garbage collector runs.
+    bytes.buffer.transfer(0);
     return Promise.resolve(room.byteOffset);
   });
 }
@@ -107,6 +95,7 @@ export async function loadGrid(path: string, report: Report): Promise<number> {
   return await once(`grid ${await fileDigest(path)}`, async () => {
     report(`reading ${basename(path)}`);
     const { prepareGrid } = await import("../../kernels/psa/prepare/grid.ts"), analyser = await sharedAnalyser();
-    return await withBasis(path, (basis) => prepareGrid(basis, path, (bytes) => analyser.reserve(bytes)));
+    const { segmentsOf } = await import("./segments.ts");
+    return prepareGrid(segmentsOf(path), (bytes) => analyser.reserve(bytes));
   });
 }

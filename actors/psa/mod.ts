@@ -19,8 +19,8 @@ import { PREPARED_BYTES, type Search } from "../../kernels/psa/mod.ts";
 import { measureNoise, type Noise, USUAL_NOISE } from "../../kernels/psa/noise.ts";
 import { basisFile, basisFiles, isOneFile, loadGrid, loadSubspace, NOMINAL, sharedAnalyser } from "./bases.ts";
 
-/** For estimates of memory: the points of a 2 mm grid, and their signals as read from a file. */
-const USUAL_POINTS = 50_000, READ_BASIS_BYTES = 230e6;
+/** For estimates of memory: the points of a 2 mm grid, and what preparing it takes for a while. */
+const USUAL_POINTS = 50_000, PREPARING_BYTES = 100e6;
 
 const EXPONENTS = { "2": 2, "1": 1, "1/2": 0.5, "0.5": 0.5, "1/4": 0.25, "0.25": 0.25 };
 
@@ -57,7 +57,7 @@ export default defineActor({
   memory({ basis, method }) {
     const bytes = method === "subspace" ? PREPARED_BYTES : USUAL_POINTS * GRID_POINT_BYTES;
     const prepared = basisFiles(basis).map((file) => [`${method === "subspace" ? method : "grid"} ${file}`, bytes]);
-    return Object.fromEntries([...prepared, ["basis being read", READ_BASIS_BYTES]]);
+    return Object.fromEntries([...prepared, ["preparing", PREPARING_BYTES]]);
   },
 
   async start({ options, report, warn }) {

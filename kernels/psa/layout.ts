@@ -74,12 +74,12 @@ export const SEGMENT_LINKS = SEGMENT_PATCHES + PATCHES * PATCH_BYTES; // [the ot
 export const SEGMENT_POINTS = SEGMENT_LINKS + 36 * LINK_BYTES;
 export const SEGMENT_BYTES = SEGMENT_POINTS + PAIR_POINTS * POINT_BYTES;
 
-// ---- Methods adaptive and full. Addresses count from the start of the prepared basis.
+// ---- Methods adaptive and full.
 export const COMPARED_SAMPLES = 40;
 export const COMPARED_LEAD_SAMPLES = 8;
 export const STEPS_PER_CHARGE = 4096;
 
-// It starts with one grid for each segment.
+// The prepared basis is one grid for each segment.
 export const GRID_POINTS = 0; // u32: the address of its first point
 export const GRID_POINT_COUNT = 4; // u32
 export const GRID_CELLS = 8; // u32: the address of its first cell, the one at the segment's middle

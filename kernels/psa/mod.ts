@@ -6,7 +6,6 @@ import { aligned, reach } from "./memory.ts";
 import { binVariance, type Noise } from "./noise.ts";
 
 export const PSA_KERNEL = { entry: new URL("./assembly/index.ts", import.meta.url) };
-export const PRODUCT_KERNEL = { entry: new URL("./assembly/products.ts", import.meta.url) };
 
 /** The size of a basis once it is prepared for method subspace. */
 export const PREPARED_BYTES = SEGMENTS * SEGMENT_BYTES;

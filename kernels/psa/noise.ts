@@ -18,7 +18,7 @@ const LEAST_BIN_VARIANCE = 0.2;
 /** The baseline ends this many samples before the core's time, which may be late. */
 const GUARD_SAMPLES = 2;
 const MOST_BASELINE_SAMPLES = 32;
-const LEAST_FRAMES = 4;
+const LEAST_FRAMES = 3;
 
 /** A bin is the mean of two whitened samples, scaled to keep the height of a step. */
 export const BIN_TAPS: readonly number[] = [-WHITENING, 1 - WHITENING, 1].map((tap) => tap / (2 - 2 * WHITENING));

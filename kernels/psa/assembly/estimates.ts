@@ -6,9 +6,6 @@ import {
 import { HIT_COEFFICIENTS, HIT_NOISE, HIT_PLACE, HIT_WEIGHED, HIT_WEIGHTS, patchOf, pullsOf, weightOf } from "./hits";
 import { shorts, sumOfLanes, tile, UNIT } from "./vectors";
 
-/** At 1, the places that a patch gives would spread just as its true ones do. */
-const RESTORED_SPREAD: f32 = 1.5;
-
 @inline function fourTerms(covariances: usize, pulls: v128): v128 {
   return add(
     add(mul(v128.load(covariances), xOf(pulls)), mul(v128.load(covariances, 16), yOf(pulls))),
@@ -48,20 +45,20 @@ export function positionVariance(state: usize): f32 {
   return max<f32>(sum, 0);
 }
 
+/** With these pulls, the places that a patch gives spread as widely as its true ones. */
 @inline function restoreSpread(pulls: usize, variances: v128, noise: f32): void {
-  v128.store(pulls, mul(v128.load(pulls), f32x4.sqrt(div(plus(variances, RESTORED_SPREAD * noise), variances))));
+  v128.store(pulls, mul(v128.load(pulls), f32x4.sqrt(div(plus(variances, noise), variances))));
 }
 
 /**
- * A posterior mean crowds noisy hits towards the middle of their segment and of their patch. Cubing the weights and
+ * A posterior mean crowds noisy hits towards the middle of their segment and of their patch. Squaring the weights and
  * lengthening the pulls spreads them out again, and costs hardly any accuracy.
  */
 export function sharpen(state: usize): void {
-  const near = v128.load(state, HIT_WEIGHTS), far = v128.load(state, HIT_WEIGHTS + 16);
-  const nearCubes = mul(near, square(near)), farCubes = mul(far, square(far));
-  const share: f32 = 1 / sumOfLanes(add(nearCubes, farCubes)), noise = load<f32>(state, HIT_NOISE);
-  v128.store(state, scale(nearCubes, share), HIT_WEIGHTS);
-  v128.store(state, scale(farCubes, share), HIT_WEIGHTS + 16);
+  const near = square(v128.load(state, HIT_WEIGHTS)), far = square(v128.load(state, HIT_WEIGHTS + 16));
+  const share: f32 = 1 / sumOfLanes(add(near, far)), noise = load<f32>(state, HIT_NOISE);
+  v128.store(state, scale(near, share), HIT_WEIGHTS);
+  v128.store(state, scale(far, share), HIT_WEIGHTS + 16);
   for (let weighed = load<u32>(state, HIT_WEIGHED); weighed; weighed &= weighed - 1) {
     const candidate = <i32>ctz(weighed), patch = patchOf(state, candidate), pulls = pullsOf(state, candidate);
     restoreSpread(pulls, v128.load(patch, PATCH_VARIANCES), noise);

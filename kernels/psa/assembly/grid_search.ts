@@ -119,28 +119,28 @@ function tryPoint(point: usize): bool {
   return true;
 }
 
-function searchEveryPoint(model: usize, grid: usize): void {
-  const first = model + load<u32>(grid, GRID_POINTS), count = load<i32>(grid, GRID_POINT_COUNT);
+function searchEveryPoint(grid: usize): void {
+  const first = load<u32>(grid, GRID_POINTS), count = load<i32>(grid, GRID_POINT_COUNT);
   for (let point = 0; point < count; point++) tryPoint(first + GRID_POINT_BYTES * point);
 }
 
-function searchAdaptively(model: usize, grid: usize, latticeOnly: bool): void {
-  const cells = model + load<u32>(grid, GRID_CELLS), end = cells + CELL_BYTES * load<u32>(grid, GRID_CELL_COUNT);
+function searchAdaptively(grid: usize, latticeOnly: bool): void {
+  const cells = load<u32>(grid, GRID_CELLS), end = cells + CELL_BYTES * load<u32>(grid, GRID_CELL_COUNT);
   let best = cells;
   for (let cell = cells; cell < end; cell += CELL_BYTES) {
-    if (tryPoint(model + load<u32>(cell, CELL_POINT))) best = cell;
+    if (tryPoint(load<u32>(cell, CELL_POINT))) best = cell;
   }
   if (latticeOnly) return;
-  const neighbours = model + load<u32>(best, CELL_NEIGHBOURS), count = load<i32>(best, CELL_NEIGHBOUR_COUNT);
-  for (let index = 0; index < count; index++) tryPoint(model + load<u32>(neighbours + 4 * index));
+  const neighbours = load<u32>(best, CELL_NEIGHBOURS), count = load<i32>(best, CELL_NEIGHBOUR_COUNT);
+  for (let index = 0; index < count; index++) tryPoint(load<u32>(neighbours + 4 * index));
 }
 
 export function searchGrid(model: usize): void {
   alignTraces();
   let fired: u64 = 0;
   for (let hit = 0; hit < hitCount; hit++) {
-    const middleCell = model + load<u32>(model + GRID_BYTES * segmentOf(hit), GRID_CELLS);
-    const middle = model + load<u32>(middleCell, CELL_POINT);
+    const middleCell = load<u32>(model + GRID_BYTES * segmentOf(hit), GRID_CELLS);
+    const middle = load<u32>(middleCell, CELL_POINT);
     store<u32>(SOLUTIONS + 4 * hit, middle);
     addSignal(middle, -energyOf(hit));
     fired |= bitOf(segmentOf(hit));
@@ -152,8 +152,8 @@ export function searchGrid(model: usize): void {
     addSignal(present, energy);
     chooseChannels(segmentOf(hit), energy, fired);
     bestMismatch = Infinity;
-    if (exhaustive) searchEveryPoint(model, grid);
-    else searchAdaptively(model, grid, hit >= 2 && energy < LATTICE_ONLY_KEV);
+    if (exhaustive) searchEveryPoint(grid);
+    else searchAdaptively(grid, hit >= 2 && energy < LATTICE_ONLY_KEV);
     addSignal(bestPoint, -energy);
     store<u32>(SOLUTIONS + 4 * hit, bestPoint);
     settled = bestPoint == present ? settled + 1 : 1;

@@ -5,6 +5,8 @@ import { beginResult, coreTime, hitCount, openEvent, resultEnd, sampleCount, wri
 import { searchGrid, setGridSearch } from "./grid_search";
 import { searchSubspace, setSubspace } from "./subspace";
 
+export { multiply } from "./products";
+
 /** The memory from here on is the caller's. */
 export const FREE: usize = __heap_base;
 

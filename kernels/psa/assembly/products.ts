@@ -1,9 +1,6 @@
 // The matrix products that preparing a basis spends its time on.
 import { add, all, mul } from "../../common/assembly/lanes";
 
-/** The memory from here on is the caller's. */
-export const FREE: usize = __heap_base;
-
 /** Terms are summed in runs this long, so that both factors stay in the cache. */
 const RUN = 128;
 

@@ -39,6 +39,11 @@ export class Matrix {
   }
 }
 
+/** Frees large matrices now. Left to the garbage collector, they would double a run's peak memory. */
+export function release(...matrices: Matrix[]): void {
+  for (const { values } of matrices) (values.buffer as ArrayBuffer).transfer(0);
+}
+
 export function addScaled(
   to: Float32Array,
   at: number,

@@ -4,7 +4,7 @@ import { BASIS_CHANNELS } from "../../basis/file.ts";
 import type { Random } from "../../common/random.ts";
 import { BINS, COMPONENTS, FRACTION_BITS, LEAD_SAMPLES, RUN_BINS, RUNS } from "../layout.ts";
 import { BIN_TAPS } from "../noise.ts";
-import { addScaled, type Algebra, dot, Matrix } from "./algebra.ts";
+import { addScaled, type Algebra, dot, Matrix, release } from "./algebra.ts";
 import { type Points, Resampler } from "./points.ts";
 
 // How far real signals stray from their basis, as standard deviations.
@@ -93,8 +93,9 @@ export function findSubspace(points: Points, algebra: Algebra, random: Random): 
   const segmentOf = (run: number): number => Math.floor(run / RUNS_PER_SEGMENT);
   const channels = [...new Set(runs.map(segmentOf))];
   const inChannels = runs.map((run) => RUNS_PER_SEGMENT * channels.indexOf(segmentOf(run)) + run % RUNS_PER_SEGMENT);
-  const strays = straysOf(filtered(points, channels, BIN_TAPS), filtered(points, channels, SLOPE_TAPS), random)
-    .map((stray) => inRuns(stray, inChannels));
+  const shapes = filtered(points, channels, BIN_TAPS), slopes = filtered(points, channels, SLOPE_TAPS);
+  const wholeStrays = straysOf(shapes, slopes, random), strays = wholeStrays.map((stray) => inRuns(stray, inChannels));
+  release(shapes, slopes, ...wholeStrays);
 
   // The components must span the strays too, so they come from one real-looking example of each point.
   const examples = new Matrix(points.count, WIDTH, signals.values.slice());
@@ -115,6 +116,7 @@ export function findSubspace(points: Points, algebra: Algebra, random: Random): 
   }
   expansion.row(COMPONENTS).set(mean);
 
-  const project = (matrix: Matrix): Matrix => algebra.product(matrix, projection);
-  return { runs, channels, projection, expansion, coefficients: project(signals), strays: strays.map(project) };
+  const [coefficients, ...changes] = [signals, ...strays].map((matrix) => algebra.product(matrix, projection));
+  release(everywhere, examples, signals, ...strays);
+  return { runs, channels, projection, expansion, coefficients, strays: changes };
 }

@@ -1,8 +1,7 @@
 // Lays a basis out for the classic searches.
 import { type Basis, BASIS_CHANNELS } from "../../basis/file.ts";
 import * as layout from "../layout.ts";
-import { aligned } from "../memory.ts";
-import { type Points, pointsBySegment, Resampler } from "./points.ts";
+import { Points, Resampler } from "./points.ts";
 
 const LATTICE_MM = 6, TOLERANCE_MM = 0.1;
 
@@ -44,38 +43,40 @@ function latticeOf({ count, position }: Points): Cell[] {
   return cells;
 }
 
-/** `reserve` gives room for so many bytes. Returns that room's offset. `name` is for messages. */
-export function prepareGrid(basis: Basis, name: string, reserve: (bytes: number) => Uint8Array): number {
-  const segments = pointsBySegment(basis, name), lattices = segments.map(latticeOf);
-  let cellAt = layout.GRID_BYTES * segments.length, listAt = cellAt + layout.CELL_BYTES * lattices.flat().length;
-  let pointAt = aligned(lattices.flat().reduce((end, { neighbours }) => end + 4 * neighbours.length, listAt));
-  const { buffer, byteOffset } = reserve(pointAt + layout.GRID_POINT_BYTES * basis.points);
-  const words = new Uint32Array(buffer, byteOffset), floats = new Float32Array(buffer, byteOffset);
-  const shorts = new Int16Array(buffer, byteOffset), trace = new Float32Array(layout.COMPARED_SAMPLES);
-  const resampler = new Resampler(basis, trace.length, -layout.COMPARED_LEAD_SAMPLES, 1, [layout.STEPS_PER_CHARGE]);
+/** Gives room in the kernel's memory. Each call voids the views of the rooms before. */
+type Reserve = (bytes: number) => Uint8Array;
 
-  segments.forEach((points, segment) => {
-    const grid = layout.GRID_BYTES * segment, firstPoint = pointAt;
-    const addressOf = (point: number): number => firstPoint + layout.GRID_POINT_BYTES * point;
-    words[(grid + layout.GRID_POINTS) / 4] = firstPoint;
-    words[(grid + layout.GRID_POINT_COUNT) / 4] = points.count;
-    words[(grid + layout.GRID_CELLS) / 4] = cellAt;
-    words[(grid + layout.GRID_CELL_COUNT) / 4] = lattices[segment].length;
-    for (const { point, neighbours } of lattices[segment]) {
-      words[(cellAt + layout.CELL_POINT) / 4] = addressOf(point);
-      words[(cellAt + layout.CELL_NEIGHBOURS) / 4] = listAt;
-      words[(cellAt + layout.CELL_NEIGHBOUR_COUNT) / 4] = neighbours.length;
-      words.set(neighbours.map(addressOf), listAt / 4);
-      cellAt += layout.CELL_BYTES;
-      listAt += 4 * neighbours.length;
+/** Returns the address of the first point. */
+function writePoints(points: Points, reserve: Reserve): number {
+  const { buffer, byteOffset } = reserve(layout.GRID_POINT_BYTES * points.count), { basis } = points;
+  const floats = new Float32Array(buffer), shorts = new Int16Array(buffer);
+  const trace = new Float32Array(layout.COMPARED_SAMPLES);
+  const resampler = new Resampler(basis, trace.length, -layout.COMPARED_LEAD_SAMPLES, 1, [layout.STEPS_PER_CHARGE]);
+  for (let point = 0, pointAt = byteOffset; point < points.count; point++, pointAt += layout.GRID_POINT_BYTES) {
+    points.describe(point, floats, pointAt + layout.GRID_POINT_PLACE, pointAt + layout.GRID_POINT_TRAPPING);
+    for (let channel = 0, at = (pointAt + layout.GRID_POINT_SIGNAL) / 2; channel < BASIS_CHANNELS; channel++) {
+      resampler.apply(points.signal, (BASIS_CHANNELS * point + channel) * basis.samples, trace, 0);
+      for (let sample = 0; sample < trace.length; sample++) shorts[at++] = Math.round(trace[sample]);
     }
-    for (let point = 0; point < points.count; point++, pointAt += layout.GRID_POINT_BYTES) {
-      points.describe(point, floats, pointAt + layout.GRID_POINT_PLACE, pointAt + layout.GRID_POINT_TRAPPING);
-      for (let channel = 0, at = (pointAt + layout.GRID_POINT_SIGNAL) / 2; channel < BASIS_CHANNELS; channel++) {
-        resampler.apply(points.signal, (BASIS_CHANNELS * point + channel) * basis.samples, trace, 0);
-        for (let sample = 0; sample < trace.length; sample++) shorts[at++] = Math.round(trace[sample]);
-      }
-    }
-  });
+  }
   return byteOffset;
+}
+
+/** Takes a basis's segments in order, and returns the address of the prepared basis. */
+export function prepareGrid(segments: Iterable<Basis>, reserve: Reserve): number {
+  const put = (words: number[]): number => {
+    const { buffer, byteOffset } = reserve(4 * words.length);
+    new Uint32Array(buffer, byteOffset).set(words);
+    return byteOffset;
+  };
+  const grids = Array.from(segments, (basis) => {
+    const points = new Points(basis), first = writePoints(points, reserve);
+    const addressOf = (point: number): number => first + layout.GRID_POINT_BYTES * point;
+    // The words of a cell and of a grid, in the order of layout.ts.
+    const cells = latticeOf(points).map((
+      cell,
+    ) => [addressOf(cell.point), put(cell.neighbours.map(addressOf)), cell.neighbours.length]);
+    return [first, points.count, put(cells.flat()), cells.length];
+  });
+  return put(grids.flat());
 }

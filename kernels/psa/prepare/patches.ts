@@ -2,7 +2,7 @@
 import { TRAPPING_TERMS } from "../../basis/file.ts";
 import type { Random } from "../../common/random.ts";
 import { AXES, COMPONENTS, PATCHES } from "../layout.ts";
-import { addScaled, type Algebra, dot, Matrix } from "./algebra.ts";
+import { addScaled, type Algebra, dot, Matrix, release } from "./algebra.ts";
 import { bell, DELAY_SAMPLES, type Subspace } from "./components.ts";
 import type { Points } from "./points.ts";
 
@@ -17,8 +17,8 @@ const MOST_PARTNERS = 200;
 const COEFFICIENT_PER_MM = 0.05;
 /** The least variance of a patch, and the least in proportion to its greatest. They keep the kernel's numbers finite. */
 const LEAST_VARIANCE = 1e-7, LEAST_VARIANCE_RATIO = 1e-4;
-/** The prior at a segment's very middle, against about 1 for a usual patch. */
-const MIDDLE_FAVOUR = 0.1;
+/** The prior rises from this at a segment's middle to 1 at this share of the mean squared distance from it. */
+const MIDDLE_FAVOUR = 0.05, RIM_START = 0.75;
 const LANES = 4;
 
 /** A simulated hit is its coefficients, then these. */
@@ -76,7 +76,8 @@ function simulateHits(points: Points, { coefficients, strays }: Subspace, random
 }
 
 function nearestCentres(features: Matrix, centres: Matrix, algebra: Algebra): Uint8Array {
-  const overlaps = algebra.product(features, centres.transposed()).values, nearest = new Uint8Array(features.rows);
+  const product = algebra.product(features, centres.transposed()), overlaps = product.values;
+  const nearest = new Uint8Array(features.rows);
   const norms = new Float32Array(PATCHES).map((_, patch) =>
     dot(centres.row(patch), 0, centres.row(patch), 0, COLUMNS) / 2
   );
@@ -88,10 +89,11 @@ function nearestCentres(features: Matrix, centres: Matrix, algebra: Algebra): Ui
     }
     nearest[hit] = best;
   }
+  release(product);
   return nearest;
 }
 
-/** k-means. Returns the hits of each cluster. */
+/** k-means. Returns the hits of each cluster, and uses `hits` up. */
 function cluster(hits: Matrix, algebra: Algebra): Matrix[] {
   const features = new Matrix(hits.rows, COLUMNS);
   for (let at = 0; at < hits.values.length; at += COLUMNS) {
@@ -113,6 +115,7 @@ function cluster(hits: Matrix, algebra: Algebra): Matrix[] {
   nearest.forEach((patch, hit) =>
     addScaled(clusters[patch].values, COLUMNS * --sizes[patch], hits.values, COLUMNS * hit, COLUMNS, 1)
   );
+  release(hits, features);
   return clusters;
 }
 
@@ -163,7 +166,8 @@ function favourRim(patches: Patch[]): Patch[] {
   const outwardness = ({ mean }: Patch): number =>
     Math.hypot(mean[PLACE] - x, mean[PLACE + 1] - y, mean[PLACE + 2] - z) ** 2;
   const usual = average(outwardness) + LEAST_VARIANCE;
-  return patches.map((patch) => ({ ...patch, share: patch.share * (MIDDLE_FAVOUR + outwardness(patch) / usual) }));
+  const favour = (patch: Patch): number => Math.min(1, MIDDLE_FAVOUR + outwardness(patch) / (RIM_START * usual));
+  return patches.map((patch) => ({ ...patch, share: patch.share * favour(patch) }));
 }
 
 /** The kernel takes two candidates from each lane, so each patch goes to the lane that has the fewest near it. */

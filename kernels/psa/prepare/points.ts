@@ -1,7 +1,6 @@
-// A basis's points, a segment at a time.
-import { InputError } from "../../../runtime/adf/error.ts";
-import { SAMPLE_NS, SEGMENTS } from "../../../runtime/adf/layout.ts";
-import { type Basis, BASIS_CHANNELS, TRAPPING_TERMS } from "../../basis/file.ts";
+// The points of one segment of a basis, and their traces on the data's clock.
+import { SAMPLE_NS } from "../../../runtime/adf/layout.ts";
+import { type Basis, TRAPPING_TERMS } from "../../basis/file.ts";
 
 export class Points {
   readonly count: number;
@@ -9,13 +8,12 @@ export class Points {
   readonly trapping: Float32Array;
   readonly signal: Int16Array;
 
-  constructor(readonly basis: Basis, first: number, end: number) {
-    const values = BASIS_CHANNELS * basis.samples;
-    this.count = end - first;
-    this.position = basis.position.subarray(3 * first, 3 * end);
-    this.signal = basis.signal.subarray(values * first, values * end);
-    this.trapping = basis.trapping?.subarray(TRAPPING_TERMS * first, TRAPPING_TERMS * end) ??
-      new Float32Array(TRAPPING_TERMS * this.count);
+  /** `basis` holds just one segment. */
+  constructor(readonly basis: Basis) {
+    this.count = basis.points;
+    this.position = basis.position;
+    this.signal = basis.signal;
+    this.trapping = basis.trapping ?? new Float32Array(TRAPPING_TERMS * basis.points);
   }
 
   squaredDistance(a: number, b: number): number {
@@ -29,14 +27,6 @@ export class Points {
     floats.set(this.position.subarray(3 * point, 3 * point + 3), placeAt / 4);
     floats.set(this.trapping.subarray(TRAPPING_TERMS * point, TRAPPING_TERMS * (point + 1)), trappingAt / 4);
   }
-}
-
-export function pointsBySegment(basis: Basis, name: string): Points[] {
-  return Array.from({ length: SEGMENTS }, (_, segment) => {
-    const first = basis.segment.indexOf(segment);
-    if (first < 0) throw new InputError(`${name}: the basis has no point in segment ${segment}`);
-    return new Points(basis, first, basis.segment.lastIndexOf(segment) + 1);
-  });
 }
 
 /** A linear filter from a basis's trace to other values. Each is a weighted sum of a few neighbouring samples. */

@@ -6,7 +6,7 @@ import * as layout from "../layout.ts";
 import { Algebra, dot, Matrix } from "./algebra.ts";
 import { findSubspace, inRuns, type Subspace } from "./components.ts";
 import { findPatches, type Patch, PLACE, TRAPPING } from "./patches.ts";
-import { type Points, pointsBySegment } from "./points.ts";
+import { Points } from "./points.ts";
 
 const { AXES, COMPONENTS, PATCHES, TILE_INPUTS, TILE_OUTPUTS } = layout;
 
@@ -126,19 +126,18 @@ function evenlySpread(points: Points, count: number): number[] {
   return chosen;
 }
 
-export interface Preparation {
-  /** For messages. */
-  name: string;
-  /** The compiled `PRODUCT_KERNEL`. */
-  products: WebAssembly.Module;
-  /** Called with 0 to 1. */
-  progress?(fraction: number): void;
-}
-
-/** The same basis always gives the same bytes. */
-export function prepareSubspace(basis: Basis, { name, products, progress }: Preparation): Uint8Array {
-  const prepared = new Uint8Array(SEGMENTS * layout.SEGMENT_BYTES), algebra = new Algebra(products);
-  const segments = pointsBySegment(basis, name).map((points, segment) => {
+/**
+ * Takes a basis's segments in order. `kernel` is the compiled PSA_KERNEL, and `progress` is called with 0 to 1.
+ * The same basis always gives the same bytes.
+ */
+export function prepareSubspace(
+  parts: Iterable<Basis>,
+  kernel: WebAssembly.Module,
+  progress?: (fraction: number) => void,
+): Uint8Array {
+  const prepared = new Uint8Array(SEGMENTS * layout.SEGMENT_BYTES), algebra = new Algebra(kernel);
+  const segments = Array.from(parts, (basis, segment) => {
+    const points = new Points(basis);
     const random = seededRandom(`segment ${segment}`), writer = new SegmentWriter(prepared, segment);
     const subspace = findSubspace(points, algebra, random), { runs, projection, expansion } = subspace;
     writer.subspace(subspace);
