@@ -1,10 +1,12 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { cpSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, statSync } from "node:fs";
+import { basename, join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
+import { setTimeout as sleep } from "node:timers/promises";
 import { crc32, gzipSync } from "node:zlib";
 import { RunCatalogue } from "../runtime/storage/catalogue/catalogue.ts";
+import { Conditions } from "../runtime/storage/conditions/database.ts";
 import { concat, psaFrame, range } from "./support/frames.ts";
 import { findProgram } from "./support/programs.ts";
 import { ROOT, Scratch } from "./support/run.ts";
@@ -234,6 +236,63 @@ Deno.test("a replay uses the plugin that the run used, though its source has cha
   assert.doesNotMatch((await succeed(scratch, "runs", "replay")).stderr, /has changed/);
 });
 
+const liveTopology = (record, chain = "") =>
+  `actors:
+    beam:   { use: simulator, emit: hits, crystals: 00A-00C, rate: 100 kHz, endless: true, real_time: true }
+    record: { use: recorder, from: beam, folder: raw, ${record} }
+    post:   { use: post-psa, from: beam, calibration: conditions.sqlite, lossy: false, smear: 2 mm, ${chain} }
+    build:  { use: event-builder, from: post }
+    events: { use: recorder, from: build }
+    save:   { use: adf-writer, from: build, file: built.adf, lossy: false }`;
+
+async function runUntilStopped(scratch, signal, ...args) {
+  const files = range(3).map((crystal) => ({
+    crystal,
+    name: "PostPSAFilter.conf",
+    content: Buffer.from("RecalCC 1 1"),
+  }));
+  const validity = { firstRun: 1, lastRun: 1, from: null, until: null };
+  new Conditions(scratch.path("conditions.sqlite")).store(files, { tag: "default", note: "", ...validity });
+  const child = scratch.spawn("run", "t.yaml", "--out", "o", ...args), growing = scratch.path("o/built.adf.inprogress");
+  let ended = false;
+  const result = child.output().finally(() => ended = true);
+  while (!ended && !(statSync(growing, { throwIfNoEntry: false })?.size > 50_000)) await sleep(20);
+  if (!ended) child.kill(signal);
+  return await result;
+}
+
+for (const each of ["", "each: 00A..00C"]) {
+  Deno.test(`the recorded ${each ? "streams of its crystals stand" : "stream stands"} in for a live producer`, async () => {
+    using scratch = new Scratch({ "t.yaml": liveTopology(each, each) });
+    const { code, stderr } = await runUntilStopped(scratch, "SIGINT");
+    assert.equal(code, 0, new TextDecoder().decode(stderr));
+    Deno.renameSync(scratch.path("o"), scratch.path("archive"));
+    const replay = ["runs", "replay", "--catalogue", "archive", "--json"];
+    const { outputs, standIns } = JSON.parse((await succeed(scratch, ...replay)).stdout);
+    assert.deepEqual(standIns, [{ producer: "beam", folder: scratch.path("archive/raw/run_0001") }]);
+    assert.deepEqual(outputs.map(({ path }) => basename(path)), ["built.adf", "run_0001#events"]);
+    assert.ok(Buffer.from(scratch.read("replay_0001/built.adf")).equals(scratch.read("archive/built.adf")));
+    assert.deepEqual([scratch.list("archive/raw"), scratch.list("replay_0001").includes("raw")], [["run_0001"], false]);
+  });
+}
+
+Deno.test("a live run that was killed is replayed from its recovered stream, with nothing to compare", async () => {
+  using scratch = new Scratch({ "t.yaml": liveTopology("") });
+  await runUntilStopped(scratch, "SIGKILL");
+  await scratch.agaflow("runs", "recover", "o/raw/run_0001");
+  const { code, stdout } = await scratch.agaflow("runs", "replay", "--catalogue", "o");
+  assert.equal(code, 1);
+  assert.match(stdout, /^not on record .*built\.adf$[^]*the run was killed before/m);
+  const start = (name) => scratch.read(name).subarray(0, 10_000);
+  assert.deepEqual(start("replay_0001/built.adf"), start("o/built.adf.inprogress"));
+});
+
+Deno.test("an endless run that recorded no raw stream is not replayed", async () => {
+  using scratch = new Scratch({ "t.yaml": liveTopology("").replace(/ +record:.*\n/, "") });
+  await runUntilStopped(scratch, "SIGINT", "--set", "beam.real_time=false");
+  await refused(scratch, /stopped while beam was giving frames, and no recorder/, "runs", "replay", "--catalogue", "o");
+});
+
 const CHECK_CRATE = `
 import hashlib, json, sys
 from rocrate.rocrate import ROCrate
@@ -277,6 +336,19 @@ Deno.test("an export describes files where they are, and takes in none that has 
   assert.equal(graph.find((entity) => entity["@id"] === `file://${scratch.path("in.adf")}`).identifier, crcOf(FRAMES));
   await succeed(scratch, "run", "t.yaml", "--force", "--set", "post.seed=8");
   await refused(scratch, /run 1 cannot be exported: .*built\.adf has changed/, "runs", "export", "1", "-o", "crate");
+});
+
+Deno.test("a recorded run that was an input is checked for a replay, and exported with its chunks", async () => {
+  using scratch = new Scratch(FILES);
+  await succeed(scratch, "run", "record", "--set", "input=in.adf", "--set", "chunk_size=50 kB");
+  await succeed(scratch, "run", "t.yaml", "--set", "input=run_0001");
+  await Promise.all([
+    ...["1", "2"].map((run) => succeed(scratch, "runs", "replay", run)),
+    succeed(scratch, "runs", "export", "2", "--inputs", "-o", "crate"),
+  ]);
+  assert.deepEqual(scratch.list("crate/inputs/run_0001"), scratch.list("run_0001"));
+  scratch.write("run_0001/run_0001-s000.index", "");
+  await refused(scratch, /s000\.index has changed/, "runs", "replay", "2");
 });
 
 Deno.test("a catalogue and conditions of format 1 open in another folder, and their run is reproduced", async () => {

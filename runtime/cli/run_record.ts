@@ -13,7 +13,7 @@ import { within } from "../storage/catalogue/locate.ts";
 import { Conditions } from "../storage/conditions/database.ts";
 import { type Fingerprint, readChecksum, withFingerprints } from "../storage/fingerprints.ts";
 import { listRunFiles } from "../storage/run/names.ts";
-import type { Plan, PlanNode } from "../topology/plan.ts";
+import { isLive, type Plan, type PlanNode } from "../topology/plan.ts";
 import { identityOf } from "./built_ins.ts";
 import type { RunReport } from "./run_report.ts";
 
@@ -117,14 +117,14 @@ export function filesOf({ nodes }: Plan, report: RunReport): Fingerprint[] {
 }
 
 function finish(entry: OpenEntry, plan: Plan, report: RunReport): void {
-  const { complete, workers, seconds, failures, warnings, totals } = report;
+  const { complete, interrupted, workers, seconds, failures, warnings, totals } = report;
   const accounts = report.actors.map((
     { in: taken, passed, consumed, rejected, created, out, trimmed, matched },
   ): Account => ({ in: taken, passed, consumed, rejected, created, out, trimmed, matched }));
   entry.close({
     state: complete ? "complete" : failures.length > 0 ? "failed" : "interrupted",
     frames: accounts.reduce((sum, { out }, node) => sum + (plan.nodes[node].inputs.length === 0 ? out : 0), 0),
-    outcome: { workers, seconds, failures: failures.map(({ text }) => text), warnings, accounts, totals },
+    outcome: { interrupted, workers, seconds, failures: failures.map(({ text }) => text), warnings, accounts, totals },
     files: filesOf(plan, report),
   });
 }
@@ -161,7 +161,7 @@ export async function recordRun(plan: Plan, settings: RecordSettings): Promise<R
     const setup = (number: number): RunSetup => ({
       ...{ agaflow: project.version, deno: Deno.version.deno, host: hostname(), command: Deno.args, source },
       conditions: pin(number),
-      nodes: nodes.map(({ actor: _, ...node }) => node),
+      nodes: nodes.map((node) => ({ ...node, actor: undefined, live: isLive(node) })),
       versions: versionsOf(nodes),
       catalogue: catalogue.path,
       replays: replays && { number: replays.number, catalogue: replays.catalogue },

@@ -1,5 +1,5 @@
 // Gathers a run's files into an RO-Crate.
-import { constants, copyFileSync, mkdirSync } from "node:fs";
+import { constants, copyFileSync, existsSync, mkdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { InputError } from "../adf/error.ts";
 import type { RunEntry } from "../storage/catalogue/entry.ts";
@@ -8,6 +8,7 @@ import { type CrateFile, type Credits, describeCrate, METADATA_FILE } from "../s
 import { Conditions } from "../storage/conditions/database.ts";
 import { readSha256 } from "../storage/fingerprints.ts";
 import { writeOutputFile } from "../storage/output_file.ts";
+import { isRunFile, listRunFiles } from "../storage/run/names.ts";
 import { print, printJson } from "./common.ts";
 import { refuseFilledFolder } from "./new_folder.ts";
 import { type CatalogueFlags, catalogueOf } from "./runs_flags.ts";
@@ -17,10 +18,21 @@ export interface ExportFlags extends CatalogueFlags, Credits {
   inputs?: boolean;
 }
 
-function filesOf({ files, setup }: RunEntry): CrateFile[] {
-  const databases = [...new Set(setup.conditions.map(({ database }) => database))];
+/** The record knows a recorded run that was an input by its indexes alone. */
+function chunksRead({ files }: RunEntry, locate: Locate): CrateFile[] {
+  const indexes = files.filter(({ role, path }) => role === "input" && isRunFile(path) && path.includes(".index"));
+  return [...new Set(indexes.map(({ path }) => dirname(path)))].filter((folder) => existsSync(locate(folder)))
+    .flatMap((folder) =>
+      listRunFiles(locate(folder)).filter(({ chunk }) => chunk !== undefined)
+        .map(({ path }) => ({ role: "input" as const, path: join(folder, basename(path)) }))
+    );
+}
+
+function filesOf(entry: RunEntry, locate: Locate): CrateFile[] {
+  const databases = [...new Set(entry.setup.conditions.map(({ database }) => database))];
   return [
-    ...files.flatMap(({ role, ...file }) => role === "stream" ? [] : { ...file, role }),
+    ...entry.files.flatMap(({ role, ...file }) => role === "stream" ? [] : { ...file, role }),
+    ...chunksRead(entry, locate),
     ...databases.map((path) => ({ role: "conditions" as const, path })),
   ];
 }
@@ -46,9 +58,10 @@ async function refuseChanged(entry: RunEntry, taken: CrateFile[], locate: Locate
 
 async function makeCrate(entry: RunEntry, locate: Locate, folder: string, flags: ExportFlags): Promise<number> {
   const { outputs = [], inputs = [] } = Object.groupBy(
-    filesOf(entry),
+    filesOf(entry, locate),
     ({ role }) => role === "output" ? "outputs" : "inputs",
   );
+  if (!entry.outcome) throw new InputError(`run ${entry.number} was killed, so its outputs are not on record`);
   refuseFilledFolder(folder);
   await refuseChanged(entry, flags.inputs ? [...outputs, ...inputs] : outputs, locate);
 
@@ -87,7 +100,9 @@ export async function exportRun(number: number | undefined, flags: ExportFlags):
   if (entry.state === "running") throw new InputError(`run ${entry.number} is still running`);
   if (flags.output === undefined) {
     if (flags.inputs) throw new InputError("--inputs needs a folder to put them in: give it with --output");
-    return printJson(describeCrate(entry, filesOf(entry).map((file) => ({ ...file, path: locate(file.path) })), flags));
+    return printJson(
+      describeCrate(entry, filesOf(entry, locate).map((file) => ({ ...file, path: locate(file.path) })), flags),
+    );
   }
   const count = await makeCrate(entry, locate, flags.output, flags);
   print(`Wrote run ${entry.number} to ${flags.output}: ${METADATA_FILE} and ${count} more files.`);

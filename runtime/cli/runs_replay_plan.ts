@@ -100,9 +100,9 @@ export async function planReplay(entry: RunEntry, locate: Locate, out: string): 
     return inside;
   };
 
-  for (const [index, { live: _, ...recorded }] of entry.setup.nodes.entries()) {
+  for (const [index, recorded] of entry.setup.nodes.entries()) {
     // What is dropped depends on the moment, so a replay drops nothing.
-    const node = { ...recorded, lossy: false } as PlanNode;
+    const node = { ...recorded, lossy: false } as RecordedNode & PlanNode;
     nodes.push(node);
     if (!entry.setup.versions[node.use]) continue;
     let actor = await actorFor(recorded), options = completed(node, actor);

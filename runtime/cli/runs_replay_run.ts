@@ -9,7 +9,7 @@ import { namesOf } from "../storage/output_file.ts";
 import { RunFolder } from "../storage/run/folder.ts";
 import { runName, streamLabel } from "../storage/run/names.ts";
 import { freeName } from "../topology/paths.ts";
-import { EXIT, formatTable, print, printJson } from "./common.ts";
+import { EXIT, formatCount, formatTable, print, printJson } from "./common.ts";
 import { refuseFilledFolder } from "./new_folder.ts";
 import { runPlan } from "./run_plan.ts";
 import { filesOf, versionsOf } from "./run_record.ts";
@@ -84,19 +84,19 @@ function compare({ files: before }: RunEntry, { plan, outputs }: Replay, after: 
   });
 }
 
-/** What else may explain a difference. */
-function reasons(entry: RunEntry, { standIns }: Replay, after: Fingerprint[], locate: Locate): string[] {
-  const isRead = ({ role }: Fingerprint): boolean => role === "input" || role === "setting";
-  const known = new Set(entry.files.map(({ path }) => locate(path)));
-  const { nodes } = entry.setup, accounts = entry.outcome?.accounts;
-  if (!accounts) return [`the run was ${entry.state} before it could record its checksums`];
-  const sent = (node: number): number => nodes[node].inputs.reduce((sum, input) => sum + accounts[input].out, 0);
+/** What else may explain a difference, such as frames that a live run dropped. */
+function reasons({ state, outcome, files }: RunEntry, report: RunReport, locate: Locate): string[] {
+  if (!outcome) return [`the run was ${state} before it could record its checksums`];
+  const known = new Set(files.map(({ path }) => locate(path)));
+  const unknown = report.files.filter(({ role, path }) => ["input", "setting"].includes(role) && !known.has(path));
+  const lost = Object.entries(outcome.totals).flatMap(([actor, { rejected }]) =>
+    Object.entries(rejected).filter(([reason]) => report.totals[actor] && !report.totals[actor].rejected[reason])
+      .map(([reason, frames]) => `only in the run, ${actor} rejected ${formatCount(frames)}: ${reason}`)
+  );
   return [
-    ...after.filter((file) => isRead(file) && !known.has(file.path)).map(({ path }) => `the run did not read ${path}`),
-    ...nodes.filter(({ lossy }, node) => lossy && sent(node) > 0).map(({ group }) =>
-      `${group} may have dropped frames`
-    ),
-    ...standIns.size > 0 ? ["in a live run, frames that came late and chains that failed depend on the moment"] : [],
+    ...unknown.map(({ path }) => `the run did not read ${path}`),
+    ...lost,
+    ...outcome.warnings.filter((text) => !report.warnings.includes(text)).map((text) => `only in the run, ${text}`),
   ];
 }
 
@@ -114,7 +114,7 @@ export async function replay(wanted: number | undefined, flags: ReplayFlags): Pr
     if (Deno.exitCode === EXIT.interrupted) return console.error("Interrupted, so nothing was compared.");
     const files = filesOf(replay.plan, report), outputs = compare(entry, replay, files);
     const same = outputs.length > 0 && outputs.every(({ verdict }) => verdict === "same");
-    const causes = same ? [] : [...new Set([...changes, ...reasons(entry, replay, files, locate)])];
+    const causes = same ? [] : [...new Set([...changes, ...reasons(entry, { ...report, files }, locate)])];
     const standIns = [...replay.standIns].map(([producer, { folder }]) => ({ producer, folder: locate(folder) }));
     Deno.exitCode = same ? EXIT.complete : EXIT.incomplete;
     if (flags.json) return printJson({ run: number, same, out, standIns, changes, causes, outputs });

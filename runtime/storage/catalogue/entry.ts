@@ -27,8 +27,8 @@ export interface RecordedNode {
   /** File and line. */
   where: string;
   lossy: boolean;
-  /** Of a producer: it was bound to the clock, or had no end. */
-  live?: boolean;
+  /** A producer that was bound to the clock. */
+  live: boolean;
 }
 
 export interface ActorVersion {
@@ -67,6 +67,8 @@ export interface RunSetup {
 }
 
 export interface RunOutcome {
+  /** It was told to stop, which leaves it complete if its producers had no end of their own. */
+  interrupted: boolean;
   workers: number;
   seconds: number;
   failures: string[];

@@ -24,12 +24,14 @@ const isRereadable = (path: string): boolean => {
  * The recorders that between them got all of a producer's frames and nothing else; none if the producer can simply run
  * again. `inputs` are its data files, where they are now.
  */
-export function standInsFor({ number, state, setup }: RunEntry, producer: number, inputs: string[]): RecordedNode[] {
-  const { name, live } = setup.nodes[producer], stopped = state === "interrupted" || state === "killed";
-  if (!stopped && (inputs.length > 0 ? inputs.every(isRereadable) : !live)) return [];
+export function standInsFor(entry: RunEntry, producer: number, inputs: string[]): RecordedNode[] {
+  const { number, state, setup, outcome } = entry, { name, live } = setup.nodes[producer];
+  // A run that is complete has read its files to the end, even if it was told to stop.
+  const stopped = !outcome || outcome.interrupted && (state !== "complete" || inputs.length === 0);
+  if (!stopped && !live && inputs.every(isRereadable)) return [];
   const recorders = recordersOf(setup, producer);
   // A missing file or a pipe is told of with the other changes.
-  if (recorders.length > 0 || !stopped && inputs.length > 0) return recorders;
-  const cause = stopped ? `it was ${state} while ${name} was giving frames` : `${name} was live`;
+  if (recorders.length > 0 || !stopped && !live) return recorders;
+  const cause = live ? `${name} was live` : `it was ${outcome ? "stopped" : state} while ${name} was giving frames`;
   throw new InputError(`run ${number} cannot be replayed: ${cause}, and no recorder kept those frames alone`);
 }
