@@ -25,6 +25,7 @@ Deno.test("basis build gives the nominal basis on any number of cores", async ()
   await assertRefused(scratch, "build --shape A -o a.npz", /a.npz exists/);
   const { stdout } = await scratch.agaflow(..."basis build --shape a -o a.npz --force --workers 3".split(" "));
   assert.match(stdout, /47,280 points, depleted from 2890 V/);
+  assert.ok(scratch.read("a.npz").length < 60e6);
   assert.equal(Buffer.compare(scratch.read("a.npz"), Deno.readFileSync(await nominalBasis("A"))), 0);
 });
 

@@ -35,13 +35,8 @@ const CSV_COLUMNS = ["event_num", "crystal", "edep", "x", "y", "z", "slice_sect"
 const CSV_SEPARATOR = /\s*[,;]\s*|\s+/;
 const OUTSIDE_TOLERANCE_MM = 2;
 
-const vectorAt = (
-  row: Row,
-  start: number,
-): Vector => [row.number(start, "x"), row.number(start + 1, "y"), row.number(start + 2, "z")];
-
 function directionAt(row: Row, start: number, length: number): Vector {
-  const vector = vectorAt(row, start), norm = Math.hypot(...vector) || 1;
+  const vector = row.vector(start), norm = Math.hypot(...vector) || 1;
   return [length * vector[0] / norm, length * vector[1] / norm, length * vector[2] / norm];
 }
 
@@ -86,6 +81,7 @@ export class Geant4Text {
 
   #readHeader(line: string): void {
     const names = csvFields(line.toLowerCase());
+    if (line.includes("\0")) throw new InputError(`${this.path}: it is a binary file, not the simulation's text`);
     if (names[0]?.startsWith("$")) this.#read = this.#readGammaEvents;
     else if (this.#line === 1 && STARTS_DATA.test(names[0])) (this.#read = this.#readGammaEvents).call(this, line);
     else if (names.includes(CSV_COLUMNS[0])) {
@@ -110,7 +106,7 @@ export class Geant4Text {
     if (code >= FIRST_ANCILLARY) return;
     if (code >= 0) return this.#readHit(row);
     if (code === EVENT) this.#numbersEvents = true, this.#startEvent(row);
-    else if (code === EMITTER_POSITION) this.#emitter = { ...this.#emitter, position: vectorAt(row, 1) };
+    else if (code === EMITTER_POSITION) this.#emitter = { ...this.#emitter, position: row.vector(1) };
     else if (code === EMITTER_MOTION) {
       const beta = row.number(1, "beta");
       if (!(beta >= 0 && beta < 0.999)) row.fail(`beta is ${beta}`);
@@ -151,7 +147,7 @@ export class Geant4Text {
     const code = row.integer(start + 5, "the segment code", 0, 10 * SLICES - 1), sector = code % 10;
     if (sector >= SECTORS) row.fail(`the segment code ${code} is not 10 x slice + sector`);
     const placement = this.geometry[crystal] ?? row.fail(`the geometry has no crystal ${crystalName(crystal)}`);
-    const local = toLocal(placement, vectorAt(row, start + 2)), [x, y, z] = local;
+    const local = toLocal(placement, row.vector(start + 2)), [x, y, z] = local;
     const outside = Math.max(distanceOutside(shapeOf(crystal), x, y, z), -z, z - CRYSTAL_LENGTH);
     if (outside > OUTSIDE_TOLERANCE_MM) {
       row.fail(

@@ -18,6 +18,7 @@ import { MAX_EMITTED, Transport, transportKernel } from "../../kernels/transport
 import { HIT_OPTIONS, responseOf } from "../../kernels/transport/options.ts";
 import { InputStream } from "../../runtime/storage/input_stream.ts";
 import { loadKernel } from "../../runtime/storage/kernels.ts";
+import { readTextIfPresent } from "../../runtime/storage/text_file.ts";
 import { Decays } from "./decays.ts";
 import { Geant4Text } from "./formats.ts";
 import { linesOf } from "./lines.ts";
@@ -46,9 +47,9 @@ export default defineActor({
 
   async start({ options, source, warn }) {
     const { files, geometry: table } = options;
-    const geometry = table ? parsePositionTable(await Deno.readTextFile(table), table) : A180;
-    const transport = new Transport((await loadKernel(transportKernel)).module),
-      decays = new Decays(transport, options);
+    const geometry = table ? parsePositionTable(readTextIfPresent(table)!, table) : A180;
+    const transport = new Transport((await loadKernel(transportKernel)).module);
+    const decays = new Decays(transport, options);
     transport.setResponse(responseOf(options.response));
     const totalBytes = files.reduce((sum, path) => sum + Deno.statSync(path).size, 0);
     let readBytes = 0;

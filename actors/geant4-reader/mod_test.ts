@@ -72,6 +72,7 @@ Deno.test("bad files are refused with their line", async () => {
     const [text, message] of [
       ["", /neither a GammaEvents file/],
       ["$\n", /no event/],
+      ["$\0\0\0\n", /a binary file/],
       [`$\n${HITS[0]}`, /:2: a hit comes before/],
       [TEXT.replace("4 300", "4 nan"), /:4: the energy is "nan"/],
       [TEXT.replace("4 300", "90 300"), /:4: the hit lies \d+ mm outside crystal 30A/],

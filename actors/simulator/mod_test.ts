@@ -45,7 +45,7 @@ Deno.test("sources emit their lines at their intensities", async () => {
 });
 
 Deno.test("only the crystals present give frames", async () => {
-  const frames = framesOf(await simulate({ crystals: ["00A-00C", 100] }), psa);
+  const frames = framesOf(await simulate({ crystals: ["00A..00B", "2-2", 100] }), psa);
   assert.deepEqual(new Set(frames.map(({ crystal }) => crystal)), new Set([0, 1, 2, 100]));
 });
 
@@ -72,6 +72,7 @@ Deno.test("impossible settings are refused with their cause", async () => {
       [{ source: "22Na" }, /source: "22Na" .*60Co/],
       [{ source: "1 keV" }, /outside 20 keV to 17 MeV/],
       [{ multiplicity: 501 }, /1002 gamma rays, over the limit/],
+      [{ crystals: [] }, /the list is empty/],
       [{ crystals: "44-0" }, /not a rising range/],
       [{ crystals: "0-180" }, /"180" is not a crystal/],
       [{ position: [0, 0, "30 cm"] }, /inside the array/],

@@ -50,7 +50,7 @@ export const OPTIONS = {
   decays: integer("How many decays the run has.").min(1).default(100_000),
   endless: flag("Goes on until the run is stopped, whatever `decays` is.").default(false),
   real_time: flag("Gives frames out as the clock reaches them, and not as fast as it can.").default(false),
-  crystals: list("The crystals present, by name or id: single ones, or ranges such as `0-44` or `00A-14C`.", text())
+  crystals: list("The crystals present, by name or id: single ones, or ranges such as `0-44` or `00A..14C`.", text())
     .default("0-179"),
   position: vector("Where the source is, from the array's centre.", length()).default([0, 0, 0]),
   recoil: group("The motion of the emitting nuclei.", {

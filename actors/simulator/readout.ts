@@ -1,11 +1,11 @@
 // What the crystals make of a decay: hits, or raw traces.
-import { crystalName, InputError, layout, lengthAt, type Output, readCrystal, type TruthView } from "agaflow";
+import { crystalName, InputError, type Output, readCrystal, type TruthView } from "agaflow";
 import { Digitiser, digitiserKernel, OPEN_TICKS } from "../../kernels/digitiser/mod.ts";
-import { type Geometry, shapeOf, SHAPES } from "../../kernels/geometry/mod.ts";
+import { type Geometry, shapeOf } from "../../kernels/geometry/mod.ts";
 import type { Transport } from "../../kernels/transport/mod.ts";
 import { responseOf } from "../../kernels/transport/options.ts";
 import { loadKernel } from "../../runtime/storage/kernels.ts";
-import { nominalFields } from "../../runtime/storage/nominal_basis.ts";
+import { nominalFields, readFields } from "../../runtime/storage/nominal_basis.ts";
 import { Backlog, type Sink } from "./backlog.ts";
 import type { Settings } from "./options.ts";
 
@@ -27,8 +27,7 @@ export function hitReadout(transport: Transport, { response, detector }: Setting
     give(decay, out): void {
       if (decay.depositCount === 0) return;
       transport.respond();
-      const { data, offset, length } = transport.event;
-      for (let at = offset + layout.KEY_BYTES; at < offset + length; at += lengthAt(data, at)) out.add(data, at);
+      transport.addCrystals(out);
     },
     finish: (out, last) => last(out),
   };
@@ -61,8 +60,8 @@ async function makeDigitiser(array: Geometry, { detector, seed }: Settings, repo
   const common = { idealElectronics: detector.electronics === "ideal", holePathMm: detector.neutron_damage };
   for (const crystal of crystals) digitiser.addCrystal(crystal, { ...common, deadSegment: dead.get(crystal) });
   for (const shape of new Set(crystals.map(shapeOf))) {
-    const path = await nominalFields(shape.name, (done) => report(`Computing the fields of shape ${shape.name}`, done));
-    digitiser.setFields(SHAPES.indexOf(shape), await Deno.readFile(path));
+    const path = await nominalFields(shape.name, (done) => report(`computing the fields of shape ${shape.name}`, done));
+    readFields(path, digitiser.fieldsOf(shape));
   }
   return digitiser;
 }

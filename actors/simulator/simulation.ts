@@ -1,6 +1,7 @@
 // The run of decays, and the frames that each one gives.
-import { InputError, layout, type Output, readCrystal, recoil, type TruthView } from "agaflow";
-import { A180, type Geometry, type Vector } from "../../kernels/geometry/mod.ts";
+import { layout, type Output, recoil, type TruthView } from "agaflow";
+import { velocityOf, withCrystals } from "../../kernels/common/array_options.ts";
+import { A180 } from "../../kernels/geometry/mod.ts";
 import { Transport, transportKernel } from "../../kernels/transport/mod.ts";
 import { Source } from "../../kernels/transport/source.ts";
 import { loadKernel } from "../../runtime/storage/kernels.ts";
@@ -11,21 +12,6 @@ import { hitReadout, type Readout, type Report, traceReadout } from "./readout.t
 
 /** Leaves room for time offsets that move frames earlier. */
 const FIRST_TIMESTAMP = 1_000_000;
-
-function readCrystals(ranges: string[]): Geometry {
-  const present = new Set(ranges.flatMap((range) => {
-    const [first, last = first, ...more] = range.split("-").map((end) => readCrystal(end.trim()));
-    if (last < first || more.length > 0) throw new InputError(`crystals: "${range}" is not a rising range`);
-    return Array.from({ length: last - first + 1 }, (_, index) => first + index);
-  }));
-  return A180.map((placement, crystal) => present.has(crystal) ? placement : undefined);
-}
-
-function velocityOf({ beta, direction }: Settings["recoil"]): Vector {
-  const norm = Math.hypot(...direction);
-  if (norm === 0) throw new InputError("recoil.direction has no length");
-  return direction.map((component) => beta * component / norm) as Vector;
-}
 
 export class Simulation {
   /** Decays so far. */
@@ -44,7 +30,7 @@ export class Simulation {
   }
 
   static async start(settings: Settings, report: Report): Promise<Simulation> {
-    const source = new Source(settings.source, settings.multiplicity), array = readCrystals(settings.crystals);
+    const source = new Source(settings.source, settings.multiplicity), array = withCrystals(A180, settings.crystals);
     const transport = new Transport((await loadKernel(transportKernel)).module, array);
     const { position, recoil } = settings;
     transport.setEmitter({ position, velocity: velocityOf(recoil), cone: recoil.cone });

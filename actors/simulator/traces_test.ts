@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { crystal, Frame, recoil, truth } from "agaflow";
 import { framesOf, runActor } from "agaflow/testing";
 import { NOMINAL_OPERATION } from "../../kernels/basis/crystal.ts";
-import { SIGNAL_KERNEL, SignalSolver, sortedBasis } from "../../kernels/basis/mod.ts";
+import { STEPS_PER_CHARGE } from "../../kernels/basis/layout.ts";
+import { SIGNAL_KERNEL, SignalSolver } from "../../kernels/basis/mod.ts";
 import { simulatedCrystal } from "../../kernels/digitiser/simulated_crystal.ts";
 import { A180, toWorld } from "../../kernels/geometry/mod.ts";
 import { loadKernel } from "../../runtime/storage/kernels.ts";
@@ -39,11 +40,7 @@ async function pulses(options) {
 async function exactSignals() {
   const fields = Deno.readFileSync(await nominalFields("A")).buffer;
   const solver = new SignalSolver((await loadKernel(SIGNAL_KERNEL)).module, NOMINAL_OPERATION, fields);
-  return ({ deposits: [{ x, y, z, segment }] }) => {
-    const { basis } = sortedBasis(Float32Array.of(x, y, z), Uint8Array.of(segment));
-    solver.compute(basis, 0, 1);
-    return basis;
-  };
+  return ({ deposits: [{ x, y, z }] }) => solver.compute(Float32Array.of(x, y, z));
 }
 
 const BUSY = { crystals: "0-44", position: [0, 0, 0], rate: "5 MHz", decays: 3000, detector: { jitter: "50 ns" } };
@@ -99,11 +96,11 @@ Deno.test("each channel starts when its clock and delay say, whatever the trigge
   const single = all.filter(({ deposits, total }) => deposits.length === 1 && total > 500);
   assert.ok(single.length > 50);
   for (const pulse of single) {
-    const { frame, decay, constants, channel, deposits } = pulse, { signal, scale } = signalsOf(pulse);
+    const { frame, decay, constants, channel, deposits } = pulse, { signal } = signalsOf(pulse);
     for (const index of [deposits[0].segment, 36]) {
       const { baseline, delayNs } = constants.channels[index];
       const measured = half(samplesOf(channel(index)).map((value) => value - baseline), channel(index).energy);
-      const start = measured - half(signal.subarray(56 * index, 56 * index + 56), 1 / scale) + 8;
+      const start = measured - half(signal.subarray(56 * index, 56 * index + 56), STEPS_PER_CHARGE) + 8;
       const lateNs = 10 * (frame.timestamp - decay.timestamp + start - 40) - decay.time;
       near(lateNs, constants.clockOffsetNs + delayNs, 1.5);
     }

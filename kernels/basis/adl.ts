@@ -4,7 +4,7 @@ import { SEGMENTS } from "../../runtime/adf/layout.ts";
 import { CRYSTAL_LENGTH, CRYSTAL_RADIUS } from "../geometry/dimensions.ts";
 import { type Basis, BASIS_CHANNELS } from "./file.ts";
 import { CORE_LANE, LANES } from "./layout.ts";
-import { type SignalSolver, sortedBasis } from "./mod.ts";
+import { SIGNAL_VALUES, type SignalSolver, sortedBasis } from "./mod.ts";
 import { bytesOfType, MOST_HEADER_BYTES, npyValues, readNpy, readNpyHeader, shapeName, typeName } from "./npy.ts";
 
 /** A file that is read in pieces, since the signals may take gigabytes. */
@@ -118,8 +118,8 @@ export function importAdl(
       }
     }
     if (!Number.isFinite(sum)) throw new InputError(`${signalFile.name}: point ${order[point]} holds ${sum}`);
-    solver.shape(basis, point, STEPS);
+    basis.signal.set(solver.respond(basis.segment[point], STEPS), SIGNAL_VALUES * point);
     progress(point / basis.points);
   }
-  return { ...basis, trapping: undefined };
+  return basis;
 }

@@ -1,5 +1,6 @@
 // A signal basis and its file, a NumPy archive (.npz). docs/basis.md describes the arrays.
-import { unzipSync, Zip, ZipPassThrough } from "fflate";
+import crc32 from "crc-32";
+import { unzipSync, Zip, type ZipInputFile } from "fflate";
 import { InputError } from "../../runtime/adf/error.ts";
 import { SEGMENTS } from "../../runtime/adf/layout.ts";
 import { npyHeader, type NpyType, type NpyValues, readNpy, shapeName, typeName } from "./npy.ts";
@@ -31,18 +32,35 @@ export interface Basis {
 const MOST_ARRAY_BYTES = 2 ** 31;
 const ARRAYS = ["position", "segment", "signal", "trapping", "scale", "step_ns", "t0_sample"];
 
+// An entry in the directory at the end of a zip file: where its checksum and its name lie.
+const DIRECTORY_MARK = 0x02014b50, DIRECTORY_CRC = 16, DIRECTORY_NAME = 46;
+
+/** fflate neither checks nor tells an entry's checksum. */
+function recordedCrc(zip: Uint8Array, entry: string): number | undefined {
+  const data = new DataView(zip.buffer, zip.byteOffset, zip.length);
+  for (let at = zip.length - DIRECTORY_NAME - entry.length; at >= 0; at--) {
+    if (data.getUint32(at, true) !== DIRECTORY_MARK) continue;
+    const name = zip.subarray(at + DIRECTORY_NAME, at + DIRECTORY_NAME + entry.length);
+    if (String.fromCharCode(...name) === entry) return data.getInt32(at + DIRECTORY_CRC, true);
+  }
+}
+
 function unzip(bytes: Uint8Array, name: string): Record<string, Uint8Array> {
   if (bytes[0] !== 0x50 || bytes[1] !== 0x4b) {
     const hint = bytes[0] === 0x93 ? `; "agaflow basis import" takes in a pair of .npy files` : "";
     throw new InputError(`${name} is not a signal basis, which is a NumPy archive (.npz)${hint}`);
   }
   try {
-    return unzipSync(bytes, {
+    const files = unzipSync(bytes, {
       filter(entry): boolean {
         if (entry.originalSize > MOST_ARRAY_BYTES) throw new InputError(`${name}: ${entry.name} is larger than 2 GiB`);
         return ARRAYS.some((array) => entry.name === `${array}.npy`);
       },
     });
+    for (const [entry, content] of Object.entries(files)) {
+      if (crc32.buf(content) !== recordedCrc(bytes, entry)) throw new Error(`${entry} does not match its checksum`);
+    }
+    return files;
   } catch (error) {
     if (error instanceof InputError) throw error;
     throw new InputError(`${name} is cut off or damaged (${(error as Error).message})`);
@@ -117,18 +135,34 @@ export function readBasis(bytes: Uint8Array, name: string): Basis {
   return basis;
 }
 
-/** The same basis always gives the same bytes. */
-export function writeBasis(basis: Basis): Uint8Array {
+/** Compresses one piece of a raw deflate stream, ending on a whole byte. */
+export type Deflate = (piece: Uint8Array, isLast: boolean) => Uint8Array;
+
+const PIECE_BYTES = 1 << 22;
+const ZIP_STORED = 0, ZIP_DEFLATED = 8;
+
+/** Without `deflate` the arrays are stored as they are. */
+export function writeBasis(basis: Basis, deflate?: Deflate): Uint8Array {
   const { points, samples } = basis, pieces: Uint8Array[] = [];
   const zip = new Zip((error, piece) => {
     if (error) throw error;
     pieces.push(piece);
   });
   const add = (key: string, type: NpyType, shape: number[], values: ArrayBufferView): void => {
-    const entry = Object.assign(new ZipPassThrough(`${key}.npy`), { mtime: new Date(2000, 0, 1) });
+    const header = npyHeader(type, shape), body = new Uint8Array(values.buffer, values.byteOffset, values.byteLength);
+    const entry: ZipInputFile = {
+      filename: `${key}.npy`,
+      size: header.length + body.length,
+      crc: crc32.buf(body, crc32.buf(header)),
+      compression: deflate ? ZIP_DEFLATED : ZIP_STORED,
+      mtime: new Date(2000, 0, 1),
+    };
+    const push = (piece: Uint8Array, isLast: boolean): void =>
+      entry.ondata!(null, (deflate?.(piece, isLast) ?? piece) as Uint8Array<ArrayBuffer>, isLast);
     zip.add(entry);
-    entry.push(npyHeader(type, shape));
-    entry.push(new Uint8Array(values.buffer, values.byteOffset, values.byteLength), true);
+    push(header, false);
+    for (let at = 0; at < body.length; at += PIECE_BYTES) push(body.subarray(at, at + PIECE_BYTES), false);
+    push(new Uint8Array(), true);
   };
   add("position", "f4", [points, 3], basis.position);
   add("segment", "u1", [points], basis.segment);

@@ -45,6 +45,7 @@ Deno.test("a wrong file is refused with its fault", () => {
       [new Uint8Array(), /b is not a signal basis/],
       [position, /basis import/],
       [writeBasis(small()).subarray(0, 2000), /b is cut off or damaged/],
+      [edited(writeBasis(small()), "\x00\x04\x00\x04", "\x01\x04\x00\x04"), /signal.npy does not match its checksum/],
       [replacing({ "scale.npy": undefined }), /no array "scale"/],
       [replacing({ "position.npy": npy("f4", [9], small().position) }), /"position" has shape \(9,\), not \(3, 3\)/],
       [replacing({ "position.npy": edited(position, "<f4", ">f4") }), /little-endian/],

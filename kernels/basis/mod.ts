@@ -14,7 +14,8 @@ const ELEMENTARY_CHARGE = 1.602177e-19, GERMANIUM_PERMITTIVITY = 16 * 8.854188e-
 /** Space charge over permittivity, in V/mm^2, for 10^10 donors per cm^3. */
 const CURVATURE_PER_IMPURITY = 1e7 * ELEMENTARY_CHARGE / GERMANIUM_PERMITTIVITY;
 
-const SIGNAL_VALUES = BASIS_CHANNELS * layout.BASIS_SAMPLES;
+/** Of one point. */
+export const SIGNAL_VALUES = BASIS_CHANNELS * layout.BASIS_SAMPLES;
 
 type FieldExports = {
   memory: WebAssembly.Memory;
@@ -52,20 +53,15 @@ export const depletionVoltage = (fields: ArrayBufferLike): number =>
   10 * Math.ceil(new Float32Array(fields, layout.FIELDS_DEPLETION, 1)[0] / 10);
 
 /** A basis of these points in order of segment, with its signals still zero. `order` gives each one's old index. */
-export function sortedBasis(
-  position: Float32Array,
-  segment: Uint8Array,
-  Memory: ArrayBufferConstructor | SharedArrayBufferConstructor = ArrayBuffer,
-): { basis: Required<Basis>; order: Uint32Array } {
-  const points = segment.length,
-    order = Uint32Array.from(segment.keys()).sort((a, b) => segment[a] - segment[b] || a - b);
+export function sortedBasis(position: Float32Array, segment: Uint8Array): { basis: Basis; order: Uint32Array } {
+  const points = segment.length;
+  const order = Uint32Array.from(segment.keys()).sort((a, b) => segment[a] - segment[b] || a - b);
   const basis = {
     points,
     samples: layout.BASIS_SAMPLES,
     position: position.map((_, index) => position[3 * order[Math.floor(index / 3)] + index % 3]),
     segment: segment.toSorted(),
-    signal: new Int16Array(new Memory(Int16Array.BYTES_PER_ELEMENT * SIGNAL_VALUES * points)),
-    trapping: new Float32Array(new Memory(Float32Array.BYTES_PER_ELEMENT * TRAPPING_TERMS * points)),
+    signal: new Int16Array(SIGNAL_VALUES * points),
     scale: 1 / layout.STEPS_PER_CHARGE,
     stepNs: SAMPLE_NS,
     t0Sample: layout.BASIS_T0_SAMPLE,
@@ -82,20 +78,25 @@ type SignalExports = {
   computePoint(crystal: number, x: number, y: number, z: number, signal: number, trapping: number): number;
 };
 
-const pointOf = (
-  position: Float32Array,
-  point: number,
-): Vector => [position[3 * point], position[3 * point + 1], position[3 * point + 2]];
+function pointOf(position: Float32Array, point: number): Vector {
+  return [position[3 * point], position[3 * point + 1], position[3 * point + 2]];
+}
+
+/** Some points of a basis. */
+export interface SolvedPoints extends Required<Pick<Basis, "signal" | "trapping">> {
+  /** How many of their electrons never reach the core. */
+  stranded: number;
+}
 
 export class SignalSolver {
   #kernel: SignalExports;
   #crystal: number;
   #trapping: Float32Array;
   #signal: Int16Array;
-  /** [step][lane]: the charge that arrives in each sample, for `shape`. */
+  /** [step][lane]: the charge that arrives in each sample, for `respond`. */
   readonly current: Float32Array;
 
-  /** Only `shape` works without fields. */
+  /** Only `respond` works without fields. */
   constructor(module: WebAssembly.Module, operation: Operation, fields: ArrayBufferLike = new ArrayBuffer()) {
     const kernel = this.#kernel = new WebAssembly.Instance(module).exports as SignalExports;
     const sizes = [layout.CRYSTAL_BYTES, 4 * TRAPPING_TERMS, 2 * SIGNAL_VALUES, fields.byteLength];
@@ -114,21 +115,21 @@ export class SignalSolver {
     return segments.map((_, point) => this.#kernel.segmentAt(this.#crystal, ...pointOf(position, point)));
   }
 
-  /** Fills in the signals and trapping terms of some points. Returns how many electrons never reach the core. */
-  compute({ position, signal, trapping }: Required<Basis>, first: number, end: number): number {
+  compute(position: Float32Array): SolvedPoints {
+    const points = position.length / 3, results = [this.#signal.byteOffset, this.#trapping.byteOffset] as const;
+    const signal = new Int16Array(SIGNAL_VALUES * points), trapping = new Float32Array(TRAPPING_TERMS * points);
     let stranded = 0;
-    for (let point = first; point < end; point++) {
-      const results = [this.#signal.byteOffset, this.#trapping.byteOffset] as const;
+    for (let point = 0; point < points; point++) {
       if (!this.#kernel.computePoint(this.#crystal, ...pointOf(position, point), ...results)) stranded++;
       signal.set(this.#signal, SIGNAL_VALUES * point);
       trapping.set(this.#trapping, TRAPPING_TERMS * point);
     }
-    return stranded;
+    return { signal, trapping, stranded };
   }
 
-  /** Fills in one point's signals from `steps` of `current`, by applying crosstalk and the preamplifier. */
-  shape({ segment, signal }: Basis, point: number, steps: number): void {
-    this.#kernel.shapeSignal(this.#crystal, steps, segment[point], this.#signal.byteOffset);
-    signal.set(this.#signal, SIGNAL_VALUES * point);
+  /** A point's signals: `steps` of `current` through crosstalk and the preamplifier. They hold until the next call. */
+  respond(segment: number, steps: number): Int16Array {
+    this.#kernel.shapeSignal(this.#crystal, steps, segment, this.#signal.byteOffset);
+    return this.#signal;
   }
 }

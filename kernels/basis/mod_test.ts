@@ -7,7 +7,7 @@ import { noCrosstalk } from "../calibration/crosstalk.ts";
 import { SHAPES } from "../geometry/shapes.ts";
 import { NOMINAL_OPERATION } from "./crystal.ts";
 import * as layout from "./layout.ts";
-import { depletionVoltage, SIGNAL_KERNEL, SignalSolver, sortedBasis } from "./mod.ts";
+import { depletionVoltage, SIGNAL_KERNEL, SignalSolver } from "./mod.ts";
 
 const { module } = await loadKernel(SIGNAL_KERNEL);
 const nominal = Deno.readFileSync(await nominalFields("A")).buffer;
@@ -15,11 +15,11 @@ const nominal = Deno.readFileSync(await nominalFields("A")).buffer;
 /** One point's segment, trapping terms and traces, in units of the full charge. */
 function signalsAt(point, operation = {}, fields = nominal) {
   const solver = new SignalSolver(module, { ...NOMINAL_OPERATION, ...operation }, fields);
-  const position = Float32Array.from(point), { basis } = sortedBasis(position, solver.segmentsOf(position));
-  assert.equal(solver.compute(basis, 0, 1), 0);
+  const position = Float32Array.from(point), { signal, trapping, stranded } = solver.compute(position);
+  assert.equal(stranded, 0);
   const trace = (channel) =>
-    [...basis.signal.subarray(56 * channel, 56 * channel + 56)].map((value) => value * basis.scale);
-  return { segment: basis.segment[0], trapping: basis.trapping, trace };
+    [...signal.subarray(56 * channel, 56 * channel + 56)].map((value) => value / layout.STEPS_PER_CHARGE);
+  return { segment: solver.segmentsOf(position)[0], trapping, trace };
 }
 
 /** In ns from the start. */

@@ -3,10 +3,11 @@ import { InputError } from "../../runtime/adf/error.ts";
 import { readCrystal } from "../../runtime/sdk/read_options.ts";
 import type { Geometry, Vector } from "../geometry/mod.ts";
 
-/** Keeps the crystals that are named: single ones, or ranges such as `0-44` or `00A-14C`. */
+/** Keeps the crystals that are named: single ones, or ranges such as `0-44` or `00A..14C`. */
 export function withCrystals(geometry: Geometry, ranges: string[]): Geometry {
+  if (ranges.length === 0) throw new InputError("crystals: the list is empty");
   const named = ranges.map((range) => {
-    const [first, last = first, ...more] = range.split("-").map((end) => readCrystal(end.trim()));
+    const [first, last = first, ...more] = range.split(/-|\.\./).map((end) => readCrystal(end.trim()));
     if (last < first || more.length > 0) throw new InputError(`crystals: "${range}" is not a rising range`);
     return { first, last };
   });

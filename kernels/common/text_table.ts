@@ -3,6 +3,8 @@ import { InputError } from "../../runtime/adf/error.ts";
 
 const DECIMAL = /^[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?$/i;
 const LONGEST_QUOTE = 40;
+/** Rows take ten times the room of their text, so a data file that is given by mistake is refused. */
+const LONGEST_TABLE = 16e6;
 
 export const LINE_END = /\r\n|\r|\n/;
 
@@ -31,6 +33,11 @@ export class Row {
     return this.fail(`${what} is ${JSON.stringify(field.slice(0, LONGEST_QUOTE))}, which is not a usable number`);
   }
 
+  /** The fields x, y and z. */
+  vector(start: number): [number, number, number] {
+    return [this.number(start, "x"), this.number(start + 1, "y"), this.number(start + 2, "z")];
+  }
+
   integer(index: number, what: string, least: number, greatest: number): number {
     const value = this.number(index, what);
     if (Number.isInteger(value) && value >= least && value <= greatest) return value;
@@ -47,6 +54,9 @@ export function fieldsOf(line: string, separator: RegExp = /\s+/): string[] {
 
 /** The lines of a text that hold fields. `path` is for messages. */
 export function rowsOf(text: string, path: string): Row[] {
+  if (text.length > LONGEST_TABLE) {
+    throw new InputError(`${path} is over ${LONGEST_TABLE / 1e6} MB, too large for a table`);
+  }
   return text.split(LINE_END).map((line, index) => new Row(fieldsOf(line), path, index + 1))
     .filter(({ fields }) => fields.length > 0);
 }

@@ -3,7 +3,7 @@ import { crystal as rawFrame, layout as adf, TimeHeap, TracesView, type TruthVie
 import { NOMINAL_OPERATION, writeCrystal } from "../basis/crystal.ts";
 import { CRYSTAL_BYTES, FIELDS_BYTES } from "../basis/layout.ts";
 import { seededRandom } from "../common/random.ts";
-import { SHAPES } from "../geometry/shapes.ts";
+import { type Shape, shapeOf, SHAPES } from "../geometry/shapes.ts";
 import { MAX_DEPOSITS } from "../transport/layout.ts";
 import * as layout from "./layout.ts";
 import { type Condition, simulatedCrystal, simulatedStatus } from "./simulated_crystal.ts";
@@ -88,12 +88,9 @@ export class Digitiser {
     kernel.setNoise(settings.seed, settings.noise, settings.noiseCorrelation);
   }
 
-  /** The nominal fields of shape 0, 1 or 2. */
-  setFields(shape: number, fields: Uint8Array): void {
-    if (fields.length !== FIELDS_BYTES) {
-      throw new RangeError(`Fields have ${FIELDS_BYTES} bytes, not ${fields.length}.`);
-    }
-    new Uint8Array(this.data.buffer).set(fields, this.#fields + shape * FIELDS_BYTES);
+  /** Where the nominal fields of a shape are to be put. */
+  fieldsOf(shape: Shape): Uint8Array {
+    return new Uint8Array(this.data.buffer, this.#fields + SHAPES.indexOf(shape) * FIELDS_BYTES, FIELDS_BYTES);
   }
 
   addCrystal(id: number, condition: Condition): void {
@@ -102,7 +99,7 @@ export class Digitiser {
     const differ = (spread: number): number => this.settings.spread * random.between(-spread, spread);
     const operation = { ...NOMINAL_OPERATION, crosstalk: truth.crosstalk };
     operation.kelvin += differ(KELVIN_SPREAD);
-    writeCrystal(buffer, record, this.#fields + id % SHAPES.length * FIELDS_BYTES, operation, {
+    writeCrystal(buffer, record, this.fieldsOf(shapeOf(id)).byteOffset, operation, {
       ...truth,
       impurityFactor: 1 + differ(IMPURITY_SPREAD),
       riseFactors: channels.map(() => 1 + differ(RISE_SPREAD)),

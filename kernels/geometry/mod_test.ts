@@ -63,6 +63,7 @@ Deno.test("a bad position table is refused with its line", () => {
   for (
     const [text, message] of [
       ["", /t: .*no crystal/],
+      ["1 2\n".repeat(5e6), /too large for a table/],
       [TABLE.slice(0, -8), /t:1: the file ends before row 3/],
       [TABLE.replace("2 1 0", "2 1,5 0"), /t:3: x is "1,5"/],
       [TABLE.replace("0 0 1", "0 0 -1"), /t:1: .*not a rotation/],

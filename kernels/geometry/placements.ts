@@ -1,5 +1,5 @@
 // Where the crystals are.
-import type { Vector } from "./shapes.ts";
+import { dot, type Vector } from "./shapes.ts";
 
 /** World = rotation x local + translation. The translation is the centre of the crystal's front face. */
 export interface Placement {
@@ -11,7 +11,6 @@ export interface Placement {
 /** By crystal id; a crystal that the array lacks has no entry. */
 export type Geometry = readonly (Placement | undefined)[];
 
-const dot = (a: Vector, b: Vector): number => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 const byAxis = <Value>(value: (axis: number) => Value): [Value, Value, Value] => [value(0), value(1), value(2)];
 const column = ({ rotation }: Placement, axis: number): Vector => byAxis((row) => rotation[row][axis]);
 

@@ -1,15 +1,12 @@
 // CrystalPositionLookUpTable: four lines a crystal, its translation and then the rows of its rotation.
 import { InputError } from "../../runtime/adf/error.ts";
 import { CRYSTALS } from "../../runtime/adf/layout.ts";
-import { type Row, rowsOf } from "../common/text_table.ts";
+import { rowsOf } from "../common/text_table.ts";
 import type { Geometry, Placement } from "./placements.ts";
 import type { Vector } from "./shapes.ts";
 
 const LINES_A_CRYSTAL = 4;
 const ROTATION_TOLERANCE = 2e-3;
-
-const vectorAt = (row: Row, start: number): Vector =>
-  [..."xyz"].map((axis, index) => row.number(start + index, axis)) as Vector;
 
 function isRotation([a, b, c]: Vector[]): boolean {
   const cross = [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]];
@@ -28,10 +25,10 @@ export function parsePositionTable(text: string, path: string): Geometry {
     const rotation = [1, 2, 3].map((number) => {
       const row = rows[first + number] ?? head.fail(`the file ends before row ${number} of crystal ${id}'s rotation`);
       row.expect(4, "row number, x, y, z").integer(0, "the row number", number, number);
-      return vectorAt(row, 1);
+      return row.vector(1);
     }) as Placement["rotation"];
     if (!isRotation(rotation)) head.fail(`the matrix of crystal ${id} is not a rotation`);
-    geometry[id] = { rotation, translation: vectorAt(head, 2) };
+    geometry[id] = { rotation, translation: head.vector(2) };
   }
   return geometry;
 }

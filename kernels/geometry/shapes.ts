@@ -6,6 +6,8 @@ export * from "./dimensions.ts";
 export type Vector = [x: number, y: number, z: number];
 type Corner = [x: number, y: number];
 
+export const dot = (a: Vector, b: Vector): number => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+
 /** A flat side. A point's distance outside it is normal . point - offset. */
 export interface Side {
   normal: Vector;
@@ -55,6 +57,7 @@ export const SHAPES: readonly Shape[] = [
 ];
 
 export const shapeOf = (crystal: number): Shape => SHAPES[crystal % SHAPES.length];
+export const shapeNamed = (name: string): Shape | undefined => SHAPES.find((shape) => shape.name === name);
 
 /** How far a point lies outside the flat sides and the cylinder; negative inside. The ends and the bore do not count. */
 export function distanceOutside({ sides }: Shape, x: number, y: number, z: number): number {

@@ -1,7 +1,7 @@
 // Fills the kernel's tables: shapes, placements, the map of the sky, and attenuation.
 import { InputError } from "../../runtime/adf/error.ts";
 import * as geometry from "../geometry/mod.ts";
-import { attenuation, type Geometry, type Placement, toWorld, type Vector } from "../geometry/mod.ts";
+import { attenuation, dot, type Geometry, type Placement, toWorld, type Vector } from "../geometry/mod.ts";
 import * as layout from "./layout.ts";
 
 const { CAPSULE_GAP, CAPSULE_WALL, CRYSTAL_LENGTH, CRYSTAL_RADIUS } = geometry;
@@ -38,15 +38,13 @@ function unit(vector: Vector): Vector {
   return [vector[0] / norm, vector[1] / norm, vector[2] / norm];
 }
 
-const cosineOf = (a: Vector, b: Vector): number => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-
 /** The distances from the centre to the nearest front face, and beyond the furthest capsule. */
 export function shellOf(array: Geometry): [number, number] {
   const distances = array.flatMap((placement, crystal) => {
     if (!placement) return [];
     const { rotation, translation } = placement, distance = Math.hypot(...translation);
     const axis = rotation.map((row) => row[2]) as Vector;
-    if (distance >= LEAST_DISTANCE_MM && cosineOf(axis, unit(translation)) > Math.cos(GREATEST_TILT)) return [distance];
+    if (distance >= LEAST_DISTANCE_MM && dot(axis, unit(translation)) > Math.cos(GREATEST_TILT)) return [distance];
     throw new InputError(
       `crystal ${crystal} cannot be simulated: it must face the origin, from ${LEAST_DISTANCE_MM} mm or more`,
     );
@@ -78,8 +76,8 @@ export function skyTable(array: Geometry): Uint8Array {
   table.fill(layout.NO_CRYSTAL);
   for (let cell = 0; cell < layout.SKY_CELLS; cell++) {
     const centre = cellCentre(cell),
-      near = cones.filter(({ axis, leastCosine }) => cosineOf(axis, centre) > leastCosine);
-    near.sort((a, b) => cosineOf(b.axis, centre) - cosineOf(a.axis, centre));
+      near = cones.filter(({ axis, leastCosine }) => dot(axis, centre) > leastCosine);
+    near.sort((a, b) => dot(b.axis, centre) - dot(a.axis, centre));
     table.set(near.slice(0, SKY_CANDIDATES).map(({ crystal }) => crystal), cell * SKY_CANDIDATES);
   }
   return table;

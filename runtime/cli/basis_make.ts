@@ -2,13 +2,13 @@ import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { importAdl, type NpyFile } from "../../kernels/basis/adl.ts";
 import { NOMINAL_OPERATION, type Operation } from "../../kernels/basis/crystal.ts";
-import { type Basis, checkBasis, writeBasis } from "../../kernels/basis/file.ts";
+import { type Basis, checkBasis } from "../../kernels/basis/file.ts";
 import { depletionVoltage, SIGNAL_KERNEL, SignalSolver } from "../../kernels/basis/mod.ts";
 import { type Crosstalk, parseCrosstalk } from "../../kernels/calibration/crosstalk.ts";
-import { SHAPES } from "../../kernels/geometry/shapes.ts";
+import { shapeNamed } from "../../kernels/geometry/shapes.ts";
 import { InputError } from "../adf/error.ts";
 import { parseQuantity } from "../sdk/units.ts";
-import { solveBasis, solveFields, splitEffort } from "../storage/basis_solver.ts";
+import { packBasis, solveBasis, solveFields, splitEffort } from "../storage/basis_solver.ts";
 import { loadKernel } from "../storage/kernels.ts";
 import { namesOf, writeOutputFile } from "../storage/output_file.ts";
 import { readTextIfPresent } from "../storage/text_file.ts";
@@ -55,7 +55,7 @@ async function write(flags: CommonFlags, paths: Paths, activity: string, make: M
     const [basis, remark] = await make(operation, (fraction) => display.show(activity, fraction));
     checkBasis(basis, flags.output);
     display.show(`Writing ${flags.output}`);
-    const bytes = writeBasis(basis);
+    const bytes = packBasis(basis);
     refuse(); // It may have appeared in the meantime.
     await writeOutputFile(output, bytes);
     display.clear();
@@ -66,7 +66,7 @@ async function write(flags: CommonFlags, paths: Paths, activity: string, make: M
 }
 
 export async function build(flags: BuildFlags): Promise<void> {
-  const shape = SHAPES.find(({ name }) => name === flags.shape.toUpperCase());
+  const shape = shapeNamed(flags.shape.toUpperCase());
   if (!shape) throw new InputError(`--shape is "${flags.shape}", but must be A, B or C`);
   await write(flags, new Paths("."), `Computing shape ${shape.name}`, async (operation, progress) => {
     const [forFields, forSignals] = splitEffort({ progress, workers: flags.workers });

@@ -1,10 +1,11 @@
 // The fields and bases of the three crystal shapes under nominal conditions, computed on first use and cached.
 import { NOMINAL_IMPURITY, NOMINAL_OPERATION } from "../../kernels/basis/crystal.ts";
-import { writeBasis } from "../../kernels/basis/file.ts";
+import { FIELDS_BYTES } from "../../kernels/basis/layout.ts";
 import { FIELD_KERNEL, SIGNAL_KERNEL } from "../../kernels/basis/mod.ts";
-import { type Shape, SHAPES } from "../../kernels/geometry/shapes.ts";
-import { type Effort, solveBasis, solveFields, splitEffort } from "./basis_solver.ts";
-import { cachedFile, digest } from "./cache.ts";
+import { shapeNamed } from "../../kernels/geometry/shapes.ts";
+import { InputError } from "../adf/error.ts";
+import { type Effort, packBasis, solveBasis, solveFields, splitEffort } from "./basis_solver.ts";
+import { cachedFile, digest, lockInCache } from "./cache.ts";
 import { type KernelSource, loadKernel } from "./kernels.ts";
 
 /** Beside the kernels, these decide the results. */
@@ -30,32 +31,37 @@ async function keyOf(...kernels: KernelSource[]): Promise<string> {
   return digest(...texts, ...(await Promise.all(kernels.map(loadKernel))).map((kernel) => kernel.digest));
 }
 
-function shapeNamed(name: string): Shape {
-  const shape = SHAPES.find((shape) => shape.name === name);
-  if (!shape) throw new RangeError(`There is no crystal shape "${name}".`);
-  return shape;
+/** A step takes all cores and half a gigabyte, so the threads and processes that share a cache take turns. */
+async function inTurn<Result>(step: () => Promise<Result>): Promise<Result> {
+  using _turn = await lockInCache("basis-solver");
+  return await step();
 }
 
 /** The path of the fields of shape A, B or C. `progress` is called, with 0 to 1, only if they must be computed. */
 export function nominalFields(shape: string, progress?: Effort["progress"]): Promise<string> {
   const make = async (): Promise<Uint8Array> =>
-    new Uint8Array(await solveFields(shapeNamed(shape), NOMINAL_IMPURITY, { progress }));
+    new Uint8Array(await inTurn(() => solveFields(shapeNamed(shape)!, NOMINAL_IMPURITY, { progress })));
   return once(`fields ${shape}`, async () => cachedFile(`fields-${shape}-${await keyOf(FIELD_KERNEL)}.bin`, make));
 }
 
-/** Each basis uses all cores and much memory, so a thread makes one at a time. */
-let making: Promise<unknown> = Promise.resolve();
+/** Reads what `nominalFields` made straight into the memory that will use it. */
+export function readFields(path: string, into: Uint8Array): void {
+  using file = Deno.openSync(path);
+  if (file.statSync().size !== into.length) throw new InputError(`${path}, in the cache, is damaged; delete it`);
+  for (let done = 0; done < into.length;) done += file.readSync(into.subarray(done)) ?? Infinity;
+}
 
 /** The path of the basis (.npz) of shape A, B or C. `progress` is called, with 0 to 1, only if it must be computed. */
 export function nominalBasis(shape: string, progress?: Effort["progress"]): Promise<string> {
   const [forFields, forSignals] = splitEffort({ progress });
   const make = async (): Promise<Uint8Array> => {
-    const stored = await Deno.readFile(await nominalFields(shape, forFields.progress));
-    const fields = new SharedArrayBuffer(stored.length);
-    new Uint8Array(fields).set(stored);
-    return writeBasis(await solveBasis(shapeNamed(shape), fields, NOMINAL_OPERATION, forSignals));
+    const path = await nominalFields(shape, forFields.progress);
+    return await inTurn(async () => {
+      const fields = new SharedArrayBuffer(FIELDS_BYTES);
+      readFields(path, new Uint8Array(fields));
+      return packBasis(await solveBasis(shapeNamed(shape)!, fields, NOMINAL_OPERATION, forSignals));
+    });
   };
-  const find = async (): Promise<string> =>
-    cachedFile(`basis-${shape}-${await keyOf(FIELD_KERNEL, SIGNAL_KERNEL)}.npz`, make);
-  return once(`basis ${shape}`, () => making = making.then(find, find));
+  const name = async (): Promise<string> => `basis-${shape}-${await keyOf(FIELD_KERNEL, SIGNAL_KERNEL)}.npz`;
+  return once(`basis ${shape}`, async () => cachedFile(await name(), make));
 }

@@ -1,6 +1,8 @@
 // Random numbers keyed by seed and frame, so that results do not depend on batches or workers.
 // Single numbers come from SplitMix64, vectors from four xoshiro128+ generators side by side.
 
+export const SIGMA_PER_FWHM: f32 = 0.42466;
+
 const GOLDEN_GAMMA: u64 = 0x9e3779b97f4a7c15;
 const UNIT_STEP: f32 = 1.0 / 8388608.0; // 2^-23
 

@@ -10,7 +10,7 @@ import {
 } from "../../basis/assembly/preamplifier";
 import { rounded } from "../../common/assembly/rounding";
 import { CORE_LANE, CRYSTAL_BYTES, CRYSTAL_DECAY, LANES_BYTES, SAMPLE_PHASE } from "../../basis/layout";
-import { gaussian, gaussians, seedRandom } from "../../common/assembly/random";
+import { gaussian, gaussians, seedRandom, SIGMA_PER_FWHM } from "../../common/assembly/random";
 import { add, all, lesser, mul, scale, sub } from "../../common/assembly/lanes";
 import {
   CHANNEL_BASELINE, CHANNEL_COUNTS_PER_KEV, CHANNEL_DELAY, CHANNEL_LAST_PULSE, CHANNEL_TAIL, ENERGY_FILTER_SAMPLES,
@@ -21,7 +21,6 @@ import { stretchOfNoise } from "./noise";
 export { setNoise } from "./noise";
 
 const DIGITISER_PURPOSE: u32 = 0x64696769;
-const SIGMA_PER_FWHM: f32 = 0.42466;
 // An energy's FWHM is sqrt(1.2² + 0.00289 E) keV, which is 2.3 keV at 1332 keV. The second part comes from the number
 // of carriers, so it is the same in a segment and in the core.
 const FILTER_NOISE_KEV: f32 = 1.2 * SIGMA_PER_FWHM;

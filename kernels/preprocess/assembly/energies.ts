@@ -65,7 +65,8 @@ export function calibrateEnergies(constants: usize, raw: usize, samples: i32): u
   if (dead >= 0) recover(constants, dead);
   let fired: u64 = 0;
   for (let segment = 0; segment < SEGMENTS; segment += 4) {
-    const four = v128.load(energies + 4 * segment), above = f32x4.gt(four, v128.load(constants + 4 * segment, THRESHOLDS));
+    const four = v128.load(energies + 4 * segment);
+    const above = f32x4.gt(four, v128.load(constants + 4 * segment, THRESHOLDS));
     v128.store(energies + 4 * segment, v128.and(four, above));
     fired |= <u64>i32x4.bitmask(above) << segment;
   }

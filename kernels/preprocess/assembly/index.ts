@@ -33,7 +33,8 @@ export function preprocess(constants: usize, raw: usize, calibrated: usize): i32
   for (let channel = 0; channel < SEGMENTS + CORES; channel++) {
     const head = headOf(channel, samples), trace = traceOf(channel, samples), to = calibrated + head;
     v128.store(to, v128.load(raw + head));
-    store<u16>(to, load<u16>(raw + head, CHANNEL_STATUS) | load<u16>(constants + 4 * channel, STATUSES), CHANNEL_STATUS);
+    const status = load<u16>(raw + head, CHANNEL_STATUS) | load<u16>(constants + 4 * channel, STATUSES);
+    store<u16>(to, status, CHANNEL_STATUS);
     store<f32>(to, energyOf(channel), CHANNEL_ENERGY);
     const charged = channel >= SEGMENTS || energyOf(channel) > 0;
     calibrateTrace(constants, channel, charged, raw + trace, calibrated + trace, samples);

@@ -1,5 +1,6 @@
 // Says what material lies at a point of the world.
 import { CRYSTALS } from "../../../runtime/adf/layout";
+import { dot, scale } from "../../common/assembly/lanes";
 import {
   BACK_DEAD_LAYER, BORE_DEAD_LAYER, BORE_RADIUS, BORE_START, CAPSULE_GAP, CAPSULE_WALL, CRYSTAL_LENGTH, CRYSTAL_RADIUS,
   SECTORS, SLICES,
@@ -8,7 +9,7 @@ import {
   NO_CRYSTAL, PLACEMENT_BYTES, PLACEMENT_TRANSLATION, SHAPE_BYTES, SHAPE_COUNT, SHAPE_EDGE_X, SHAPE_EDGE_Y,
   SHAPE_NORMAL_X, SHAPE_NORMAL_Y, SHAPE_NORMAL_Z, SHAPE_OFFSET, SKY_CANDIDATES, SKY_CELLS, SKY_SIDE,
 } from "../layout";
-import { dot, lastOf, moved, scaled, xOf, yOf, zOf } from "./vectors";
+import { lastOf, moved, xOf, yOf, zOf } from "./vectors";
 
 export const shapes = memory.data(SHAPE_COUNT * SHAPE_BYTES, 16);
 export const placements = memory.data(CRYSTALS * PLACEMENT_BYTES, 16);
@@ -34,8 +35,8 @@ export function setShell(nearestFace: f32, furthestCorner: f32): void {
 }
 
 @inline function cellOnFace(face: i32, u: f32, v: f32, towards: f32): i32 {
-  const half = <f32>(SKY_SIDE / 2), scale = (half - 0.001) / abs(towards);
-  return ((2 * face + i32(towards < 0)) * SKY_SIDE + <i32>(half + u * scale)) * SKY_SIDE + <i32>(half + v * scale);
+  const half = <f32>(SKY_SIDE / 2), cells = (half - 0.001) / abs(towards);
+  return ((2 * face + i32(towards < 0)) * SKY_SIDE + <i32>(half + u * cells)) * SKY_SIDE + <i32>(half + v * cells);
 }
 
 @inline function skyCell(point: v128): i32 {
@@ -50,12 +51,12 @@ export function setShell(nearestFace: f32, furthestCorner: f32): void {
 
 @inline function toLocal(crystal: i32, point: v128): v128 {
   const at = placements + crystal * PLACEMENT_BYTES, shifted = f32x4.sub(point, v128.load(at, PLACEMENT_TRANSLATION));
-  const partial = moved(scaled(v128.load(at), xOf(shifted)), v128.load(at, 16), yOf(shifted));
+  const partial = moved(scale(v128.load(at), xOf(shifted)), v128.load(at, 16), yOf(shifted));
   return moved(partial, v128.load(at, 32), zOf(shifted));
 }
 
 @inline function outsideFourPlanes(planes: usize, local: v128): v128 {
-  const x = scaled(v128.load(planes, SHAPE_NORMAL_X), xOf(local));
+  const x = scale(v128.load(planes, SHAPE_NORMAL_X), xOf(local));
   const xy = moved(x, v128.load(planes, SHAPE_NORMAL_Y), yOf(local));
   return f32x4.sub(moved(xy, v128.load(planes, SHAPE_NORMAL_Z), zOf(local)), v128.load(planes, SHAPE_OFFSET));
 }
@@ -93,8 +94,8 @@ export function locate(point: v128): Material {
 }
 
 @inline function pastFourEdges(edges: usize, local: v128): i32 {
-  const left = scaled(v128.load(edges, SHAPE_EDGE_X), yOf(local));
-  return i32x4.bitmask(f32x4.ge(left, scaled(v128.load(edges, SHAPE_EDGE_Y), xOf(local))));
+  const left = scale(v128.load(edges, SHAPE_EDGE_X), yOf(local));
+  return i32x4.bitmask(f32x4.ge(left, scale(v128.load(edges, SHAPE_EDGE_Y), xOf(local))));
 }
 
 @inline function pastFourSlices(ends: usize, z: f32, towardsBore: f32): i32 {

@@ -1,8 +1,9 @@
 // One decay at a time: `begin`, then its gamma rays, then `finishTruth` and perhaps `respond`.
+import { dot } from "../../common/assembly/lanes";
 import { seedRandom, uniform } from "../../common/assembly/random";
 import { shower } from "./shower";
 import { clearTruth, noteDeposit, noteEmitted } from "./truth";
-import { deflected, dot, isotropic, moved, unit } from "./vectors";
+import { deflected, isotropic, moved, unit } from "./vectors";
 
 export { placements, setShell, shapes, sky, sliceEnds } from "./array";
 export { eventFrame, hits, respond, setResponse } from "./response";
@@ -36,7 +37,8 @@ export function random(): f32 {
 
 /** Emits a gamma ray isotropically in the emitter's frame, boosts it, and follows it through the array. */
 export function emit(restEnergy: f32): void {
-  const atRest = isotropic(), axis = v128.load(heading), cosine = dot(atRest, axis), gamma: f32 = 1 / sqrt<f32>(1 - beta * beta);
+  const atRest = isotropic(), axis = v128.load(heading), cosine = dot(atRest, axis);
+  const gamma: f32 = 1 / sqrt<f32>(1 - beta * beta);
   const direction = unit(moved(atRest, axis, (gamma - 1) * cosine + gamma * beta));
   const energy = restEnergy * gamma * (1 + beta * cosine);
   noteEmitted(direction, energy, restEnergy);

@@ -5,12 +5,11 @@ import {
   KEY_EVENT_NUMBER, KEY_ID, KEY_LENGTH, KEY_TIMESTAMP, PSA_CORE_ENERGY, PSA_CORE_TIME, PSA_HEAD_BYTES, PSA_HIT_COUNT,
   PSA_ID, PSA_STATUS, SAMPLE_NS, TRUTH_TIME,
 } from "../../../runtime/adf/layout";
-import { gaussian, gaussians } from "../../common/assembly/random";
+import { dot, scale } from "../../common/assembly/lanes";
+import { gaussian, gaussians, SIGMA_PER_FWHM } from "../../common/assembly/random";
 import { MAX_DEPOSITS, MAX_EMITTED, PACK_DISTANCE, PACK_SEGMENT } from "../layout";
 import { depositCount, deposits, reserve, truthFrame } from "./truth";
-import { dot, lastOf, moved, scaled, withLast } from "./vectors";
-
-const SIGMA_PER_FWHM: f32 = 0.42466;
+import { lastOf, moved, withLast } from "./vectors";
 
 /** An event:data:psa frame. */
 export const eventFrame = reserve(KEY_BYTES + CRYSTALS * PSA_HEAD_BYTES + MAX_DEPOSITS * HIT_BYTES);
@@ -120,7 +119,7 @@ function merge(count: i32, hit: usize): void {
     energy += energyOf(deposit);
     if (energyOf(deposit) > energyOf(largest)) largest = deposit;
   }
-  v128.store(hit, withLast(scaled(weighted, 1 / energy), energy));
+  v128.store(hit, withLast(scale(weighted, 1 / energy), energy));
   store<u16>(hit, ownerOf(leader), DEPOSIT_OWNER);
   store<u16>(hit, load<u16>(leader, DEPOSIT_ORDER), DEPOSIT_ORDER);
   store<u16>(hit, crystalOf(largest), DEPOSIT_CRYSTAL);

@@ -31,7 +31,7 @@ export function comptonCosine(energy: f32): f32 {
   return gaussian() * width * ATOMIC_MOMENTUM;
 }
 
-/** The scattered energy, Doppler-broadened to first order: E' = E_c (1 + q p / (E m)), q being the momentum transfer. */
+/** The scattered energy, Doppler-broadened to first order: E' = E_c (1 + q p / (E m)) for a momentum transfer q. */
 export function comptonEnergy(energy: f32, cosine: f32): f32 {
   const kept: f32 = 1 / (1 + energy / ELECTRON_MASS * (1 - cosine));
   const transfer = sqrt(max<f32>(0, 1 + kept * (kept - 2 * cosine)));

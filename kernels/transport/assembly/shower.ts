@@ -1,10 +1,11 @@
 // Follows a gamma ray, and the photons that it gives rise to, until they are absorbed or have left the array.
+import { dot, scale } from "../../common/assembly/lanes";
 import { gaussians, uniform } from "../../common/assembly/random";
 import { FIRST_NODE_BITS, NODE_ALUMINIUM, NODE_BYTES, NODE_SHIFT, NODES } from "../layout";
 import { foundCrystal, foundPoint, innerRadius, locate, Material, outerRadius, segmentAt } from "./array";
 import { comptonCosine, comptonEnergy, ELECTRON_MASS, rayleighCosine } from "./scattering";
 import { noteDeposit, reserve } from "./truth";
-import { deflected, dot, isotropic, lastOf, moved, scaled, unit, withLast, xOf, yOf, zOf } from "./vectors";
+import { deflected, isotropic, lastOf, moved, unit, withLast, xOf, yOf, zOf } from "./vectors";
 
 export const attenuations = reserve(NODES * NODE_BYTES);
 
@@ -86,7 +87,7 @@ function follow(point: v128, direction: v128, energy: f32): void {
     if (choice >= yOf(sums) && energy > 2 * ELECTRON_MASS) left = makePair(point, direction, energy, material);
     else if (choice < xOf(sums)) left = stop(point, direction, energy, material);
     else {
-      const cosine = comptonCosine(energy), momentum = scaled(direction, energy);
+      const cosine = comptonCosine(energy), momentum = scale(direction, energy);
       scattered = comptonEnergy(energy, cosine);
       if (scattered < SOFTEST_PHOTON) scattered = 0;
       direction = deflected(direction, cosine);

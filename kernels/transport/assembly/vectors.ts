@@ -1,4 +1,5 @@
 // Points and directions: x, y and z in the first three lanes, and zero in the last.
+import { dot, scale } from "../../common/assembly/lanes";
 import { gaussians } from "../../common/assembly/random";
 
 @inline export function xOf(vector: v128): f32 { return f32x4.extract_lane(vector, 0); }
@@ -10,22 +11,13 @@ import { gaussians } from "../../common/assembly/random";
   return f32x4.replace_lane(vector, 3, last);
 }
 
-@inline export function scaled(vector: v128, factor: f32): v128 {
-  return f32x4.mul(vector, f32x4.splat(factor));
-}
-
 /** from + along x factor */
 @inline export function moved(from: v128, along: v128, factor: f32): v128 {
-  return f32x4.add(from, scaled(along, factor));
-}
-
-@inline export function dot(a: v128, b: v128): f32 {
-  const products = f32x4.mul(a, b);
-  return xOf(products) + yOf(products) + zOf(products);
+  return f32x4.add(from, scale(along, factor));
 }
 
 @inline export function unit(vector: v128): v128 {
-  return scaled(vector, 1 / sqrt(max<f32>(dot(vector, vector), 1e-30)));
+  return scale(vector, 1 / sqrt(max<f32>(dot(vector, vector), 1e-30)));
 }
 
 @inline export function isotropic(): v128 {
@@ -35,5 +27,5 @@ import { gaussians } from "../../common/assembly/random";
 /** A direction at an angle to this one, at a random azimuth. */
 @inline export function deflected(direction: v128, cosine: f32): v128 {
   const any = withLast(gaussians(), 0), across = unit(moved(any, direction, -dot(any, direction)));
-  return moved(scaled(direction, cosine), across, sqrt(max<f32>(0, 1 - cosine * cosine)));
+  return moved(scale(direction, cosine), across, sqrt(max<f32>(0, 1 - cosine * cosine)));
 }
