@@ -33,7 +33,7 @@ async function installAndRun(scratch, from, signal) {
   );
   const agaflow = scratch.path("prefix/bin/agaflow");
   await succeeds(agaflow, scratch.folder, "run", "demo", "--set", "decays=500");
-  assert.match(scratch.text("demo-run/report.html"), /Simulated 60Co source/);
+  assert.match(scratch.text("demo-run/report.html"), /Simulated source/);
   assert.equal((await start(agaflow, scratch.folder, ["run", "nothing"]).output()).code, 2);
 
   // An endless run is complete only if the signal reaches it and it gets to close its file.

@@ -2,12 +2,13 @@
 #
 #   agaflow run demo
 #   agaflow run demo --set source=152Eu --set decays=200000
+#   agaflow run demo --set source='[511 keV, 3 MeV]' --set crystals=00A..59C
 #
 # Open report.html in the output folder afterwards.
 vars:
   source: 60Co
   decays: 100000
-  crystals: 00A-14C
+  crystals: 00A..14C
 out: demo-run
 
 actors:
@@ -24,7 +25,7 @@ actors:
   build:      { use: event-builder, from: correct, window: 500 ns }
   track:      { use: tracking, from: build }
   save:       { use: adf-writer, from: track, file: tracked.adf }
-  report:     { use: report, from: track, title: "Simulated ${source} source", max_energy: 2 MeV }
+  report:     { use: report, from: track, title: Simulated source }
   spectra:
     use: histogram
     from: track

@@ -19,9 +19,29 @@ export interface Figures {
   accounts: Record<string, Account>;
 }
 
-const BINS_A_KEV = 4;
+const sumOf = (counts: Float64Array): number => counts.reduce((sum, count) => sum + count, 0);
+
+const BINS_A_KEV = 4, HIGHEST_KEV = 100_000;
 /** A line is measured if it is at least this share of all that was emitted. */
 const LEAST_LINE_SHARE = 0.02;
+
+/** Without a given end, spectra stop a little past this share of their counts. */
+const SHOWN_SHARE = 0.99, SHOWN_MARGIN = 1.1, SHOWN_STEP_KEV = 500;
+
+function fittingEnd({ counts }: Spectrum): number {
+  let missing = SHOWN_SHARE * sumOf(counts);
+  const keV = counts.findIndex((count) => (missing -= count) <= 0) / BINS_A_KEV;
+  return Math.min(HIGHEST_KEV, SHOWN_STEP_KEV * (1 + Math.floor(SHOWN_MARGIN * keV / SHOWN_STEP_KEV)));
+}
+
+function cutAt({ x, counts, outside }: Spectrum, keV: number): SpectrumData {
+  const bins = Math.ceil(BINS_A_KEV * keV);
+  return {
+    x: { ...x, to: bins / BINS_A_KEV, bins },
+    outside: outside + sumOf(counts.subarray(bins)),
+    counts: [...counts.subarray(0, bins)],
+  };
+}
 
 const across = (quantity: string): Axis => ({ quantity, unit: "mm", from: -42, to: 42, bins: 84 });
 
@@ -30,13 +50,13 @@ export class FigureCollector {
   #all: Filler[];
   #score = new Score();
 
-  constructor(catalogue: Catalogue, highestKev: number) {
+  constructor(catalogue: Catalogue) {
     const energy = (quantity: string): Axis => ({
       quantity,
       unit: "keV",
       from: 0,
-      to: highestKev,
-      bins: Math.ceil(BINS_A_KEV * highestKev),
+      to: HIGHEST_KEV,
+      bins: BINS_A_KEV * HIGHEST_KEV,
     });
     const filler = (x: Axis, y?: Axis): Filler => new Filler(new Spectrum(x, y), catalogue, psa.id);
     this.#fillers = {
@@ -53,23 +73,31 @@ export class FigureCollector {
     this.#score.add(event);
   }
 
-  figures(): Pick<Figures, "spectra" | "truth"> {
+  #spectra(highestKev?: number): Figures["spectra"] {
+    const { tracked, core, front, side } = this.#fillers;
+    const end = highestKev ?? Math.max(fittingEnd(tracked.spectrum), fittingEnd(core.spectrum));
+    return {
+      tracked: cutAt(tracked.spectrum, end),
+      core: cutAt(core.spectrum, end),
+      front: front.spectrum.toJSON(),
+      side: side.spectrum.toJSON(),
+    };
+  }
+
+  figures(highestKev?: number): Pick<Figures, "spectra" | "truth"> {
     const { emitted, tracked, peaks, errors, errorSum, lines } = this.#score;
-    const spectra = Object.fromEntries(
-      Object.entries(this.#fillers).map(([name, { spectrum }]) => [name, spectrum.toJSON()]),
-    );
     const strong = [...lines].filter(([, count]) => count >= LEAST_LINE_SHARE * emitted).map(([energy]) => energy);
     const truth = {
       emitted,
       efficiency: peaks / emitted,
       peakToTotal: peaks / Math.max(1, tracked),
-      meanError: errorSum / Math.max(1, errors.counts.reduce((sum, count) => sum + count, errors.outside)),
+      meanError: errorSum / Math.max(1, sumOf(errors.counts) + errors.outside),
       errors: errors.toJSON(),
       lines: strong.sort((a, b) => a - b).flatMap((energy) => {
         const peak = measurePeak(this.#fillers.tracked.spectrum, energy);
         return peak ? { energy, ...peak } : [];
       }),
     };
-    return { spectra: spectra as Figures["spectra"], truth: emitted > 0 ? truth : undefined };
+    return { spectra: this.#spectra(highestKev), truth: emitted > 0 ? truth : undefined };
   }
 }

@@ -36,6 +36,25 @@ function truthFrame() {
   return frame(truth.id, 1, payload);
 }
 
+const figuresOf = (page) => JSON.parse(/id="figures"[^>]*>(.*?)<\/script>/.exec(page)[1]);
+
+Deno.test("the spectra end past nearly all counts, or where asked, and the page counts the rest", async () => {
+  using scratch = new Scratch();
+  const tracked = makeFrames((out) => {
+    const view = out.create(gammas, 200);
+    for (let index = 0; index < 200; index++) view.gamma(index).correctedEnergy = index === 0 ? 15_000 : 6130;
+  });
+  for (const [options, end, beyond] of [[{}, 7000, 1], [{ max_energy: "2 MeV" }, 2000, 200]]) {
+    await runActor(report, {
+      input: composite(EVENT, 1, [tracked]),
+      options: { file: scratch.path("r.html"), ...options },
+    });
+    const page = scratch.text("r.html"), { x, outside, counts } = figuresOf(page).spectra.tracked;
+    assert.deepEqual([x.to, outside, counts.length], [end, beyond, 4 * end]);
+    assert.ok(page.includes(`${beyond} tracked gamma rays lie beyond`));
+  }
+});
+
 Deno.test("efficiency, P/T and position error follow their definitions", async () => {
   using scratch = new Scratch();
   const tracked = (...energies) =>
@@ -49,7 +68,6 @@ Deno.test("efficiency, P/T and position error follow their definitions", async (
     input: concat([event(1004, 1001), event(1006)]),
     options: { file: scratch.path("r.html") },
   });
-  const { emitted, efficiency, peakToTotal, meanError } =
-    JSON.parse(/id="figures"[^>]*>(.*?)<\/script>/.exec(scratch.text("r.html"))[1]).truth;
+  const { emitted, efficiency, peakToTotal, meanError } = figuresOf(scratch.text("r.html")).truth;
   assert.deepEqual([emitted, efficiency, peakToTotal, meanError], [4, 1 / 4, 1 / 3, 5]);
 });

@@ -29,11 +29,18 @@ function headline({ spectra, truth }: Figures): string {
 
 function peaks({ lines }: NonNullable<Figures["truth"]>): string {
   const rows = lines.map((
-    { energy, centre, fwhm, counts },
-  ) => [energy.toFixed(2), centre.toFixed(2), fwhm.toFixed(2), count(counts)]);
-  return `<section><h2>Tracked peaks</h2>${
-    table(["emitted (keV)", "found (keV)", "FWHM (keV)", "counts"], rows)
-  }</section>`;
+    line,
+  ) => [...[line.energy, line.centre, line.fwhm].map((keV) => keV.toFixed(2)), count(line.counts)]);
+  const body = rows.length > 0
+    ? table(["emitted (keV)", "found (keV)", "FWHM (keV)", "counts"], rows)
+    : "<p>No emitted line shows as a peak.</p>";
+  return `<section><h2>Tracked peaks</h2>${body}</section>`;
+}
+
+function beyond({ spectra: { tracked } }: Figures): string {
+  return tracked.outside > 0
+    ? ` ${count(tracked.outside)} tracked gamma rays lie beyond ${count(tracked.x.to)} keV.`
+    : "";
 }
 
 function accounting({ accounts }: Figures): string {
@@ -66,7 +73,9 @@ ${
   }
 <div class="row">${headline(figures)}</div>
 <section>
-<h2>Energy <small>Drag to zoom; double-click to go back.</small><label><input id="log" type="checkbox" checked> log</label></h2>
+<h2>Energy <small>Drag to zoom; double-click to go back.${
+    beyond(figures)
+  }</small><label><input id="log" type="checkbox" checked> log</label></h2>
 <div id="energy"></div>
 </section>
 <div class="row">
