@@ -1,5 +1,20 @@
-import { axis, defineActor, Filler, Frame, frameType, group, outputFile, spectraFile, Spectrum, table } from "agaflow";
+import {
+  axis,
+  defineActor,
+  Filler,
+  Frame,
+  frameType,
+  group,
+  InputError,
+  outputFile,
+  spectraFile,
+  Spectrum,
+  table,
+} from "agaflow";
 import { writeOutputFile } from "../../runtime/storage/output_file.ts";
+
+/** At the peak, while the counts are turned into text. */
+const BYTES_A_BIN = 40;
 
 export default defineActor({
   summary: "Fills spectra of one or two dimensions with the named quantities of frames, and saves them at the end.",
@@ -17,12 +32,10 @@ export default defineActor({
     ),
   },
   memory: ({ spectra, file }) => ({
-    [file]: Object.values(spectra).reduce(
-      (sum, { x, y }) => sum + Float64Array.BYTES_PER_ELEMENT * x.bins * (y?.bins ?? 1),
-      0,
-    ),
+    [file]: Object.values(spectra).reduce((sum, { x, y }) => sum + BYTES_A_BIN * x.bins * (y?.bins ?? 1), 0),
   }),
   start({ options, catalogue, warn }) {
+    if (Object.keys(options.spectra).length === 0) throw new InputError("spectra: name at least one spectrum");
     const named = Object.entries(options.spectra).map(([name, { x, y, frame }]) => ({
       name,
       filler: new Filler(new Spectrum(x, y), catalogue, frame),

@@ -49,4 +49,5 @@ Deno.test("a wrong axis is refused", async () => {
   await assert.rejects(fill({ x: { quantity: "hit.x", to: "1 keV" } }), /one of mm/);
   await assert.rejects(fill({ x: { quantity: "hit.x", from: "2 mm", to: "1 mm" } }), /must be above/);
   await assert.rejects(fill({ x: { quantity: "hit.x", to: "1 mm", bins: 1e9 } }), /over the limit/);
+  await assert.rejects(runActor(histogram, { input, options: { spectra: {} } }), /at least one spectrum/);
 });
