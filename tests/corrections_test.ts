@@ -1,15 +1,15 @@
 // Each correction, against the simulator's truth: without it, its figure must be measurably worse.
 import assert from "node:assert/strict";
-import { ccrystal, crystal, crystalName, psa, truth } from "agaflow";
+import { ccrystal, psa, truth } from "agaflow";
 import { framesOf, runActor } from "agaflow/testing";
 import postPsa from "../actors/post-psa/mod.ts";
 import preprocess from "../actors/preprocess/mod.ts";
 import analysis from "../actors/psa/mod.ts";
 import simulator from "../actors/simulator/mod.ts";
-import * as files from "../kernels/calibration/mod.ts";
 import { simulatedCrystal, TRIGGER_SAMPLE } from "../kernels/digitiser/simulated_crystal.ts";
 import { mean, near, quantile, times } from "./support/numbers.ts";
 import { Scratch } from "./support/run.ts";
+import { writeSimulatedConf } from "./support/simulated_conf.ts";
 
 const LOW = 1173.228, HIGH = 1332.492, DEAD = 13;
 /** Five crystals of one shape, which need one basis, close to the source. */
@@ -159,23 +159,11 @@ Deno.test("the pile-up check removes wrong energies, and keeps right ones", asyn
 });
 
 Deno.test("calibration files do as well as the true constants, and recalibration mends a drifted gain", async () => {
-  const DRIFT = 1.002, unity = { segment: 1, core: 1 };
+  const DRIFT = 1.002, recalibration = `RecalCC 0 ${1 / DRIFT}\nRecalSG 0 ${1 / DRIFT}\n`;
   using scratch = new Scratch();
-  for (const [id, status] of new Map(framesOf(raw, crystal).map((frame) => [frame.crystal, frame.crystalStatus]))) {
-    const { channels, crosstalk, deadSegment, electronPathMm, holePathMm } = simulatedCrystal(id, status);
-    const write = (name, text) => scratch.write(`${crystalName(id)}/${name}`, text);
-    const rows = channels.map(({ gain, decayNs, delayNs }, channel) => ({
-      gain: channel === deadSegment ? 0 : gain * DRIFT,
-      shiftNs: -delayNs,
-      decayNs,
-      riseTime: 250,
-      threshold: 10,
-    }));
-    const trapping = { before: unity, electronPath: electronPathMm, holePath: holePathMm, after: unity };
-    write("PreprocessingFilterPSA.conf", files.formatChannelTable({ channels: rows, tntf: -1 }));
-    write("xinv_1325-1340.cal", files.formatCrosstalk(files.invertCrosstalk(crosstalk, "")));
-    write("Trapping.cal", files.formatTrapping(times(36, () => trapping)));
-    write("PostPSAFilter.conf", `TrappingFile Trapping.cal\nRecalCC 0 ${1 / DRIFT}\nRecalSG 0 ${1 / DRIFT}`);
+  writeSimulatedConf(scratch.folder, raw, DRIFT);
+  for (const path of scratch.list().map((name) => `${name}/PostPSAFilter.conf`)) {
+    scratch.write(path, scratch.text(path) + recalibration);
   }
   const calibration = scratch.folder, found = await analyse(await calibrate(raw, { calibration }));
   near(positionError(found), positionError(hits), 0.05);

@@ -6,9 +6,9 @@ import { formatChannelTable, formatCrosstalk, formatTrapping, invertCrosstalk } 
 import { ENERGY_FILTER_SAMPLES } from "../../kernels/digitiser/layout.ts";
 import { type SimulatedCrystal, simulatedCrystal } from "../../kernels/digitiser/simulated_crystal.ts";
 
-function filesOf(truth: SimulatedCrystal): Record<string, string> {
+function filesOf(truth: SimulatedCrystal, gainFactor: number): Record<string, string> {
   const channels = truth.channels.map(({ gain, decayNs, delayNs }, channel) => ({
-    gain,
+    gain: gain * gainFactor,
     decayNs,
     shiftNs: -delayNs,
     riseTime: ENERGY_FILTER_SAMPLES,
@@ -27,12 +27,12 @@ function filesOf(truth: SimulatedCrystal): Record<string, string> {
   };
 }
 
-/** Makes `conf/<crystal>/` for each crystal that has a raw frame in the simulator's `stream`. */
-export function writeSimulatedConf(conf: string, stream: Uint8Array): void {
+/** Makes `conf/<crystal>/` for each crystal that has a raw frame in the simulator's `stream`. `gainFactor` spoils all gains. */
+export function writeSimulatedConf(conf: string, stream: Uint8Array, gainFactor = 1): void {
   for (const [id, status] of new Map(framesOf(stream, crystal).map((frame) => [frame.crystal, frame.crystalStatus]))) {
     const folder = join(conf, crystalName(id));
     Deno.mkdirSync(folder, { recursive: true });
-    for (const [name, text] of Object.entries(filesOf(simulatedCrystal(id, status)!))) {
+    for (const [name, text] of Object.entries(filesOf(simulatedCrystal(id, status)!, gainFactor))) {
       Deno.writeTextFileSync(join(folder, name), text);
     }
   }
