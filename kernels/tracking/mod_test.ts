@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
 import { gunzipSync } from "node:zlib";
-import { framesOf } from "agaflow/testing";
-import { eventPsa, GammasView, layout, psa } from "../../runtime/adf/mod.ts";
+import { framesOf, makeFrames } from "agaflow/testing";
+import { eventPsa, GammasView, layout, psa, recoil } from "../../runtime/adf/mod.ts";
 import { loadKernel } from "../../runtime/storage/kernels.ts";
 import { lacksShared, sharedPath } from "../../tests/support/shared.ts";
 import { withCrystals } from "../common/array_options.ts";
 import { A180 } from "../geometry/mod.ts";
 import { transportKernel } from "../transport/mod.ts";
-import { OUTCOME_WORDS, TRUE_ENERGY, TRUE_ORDER, TRUE_OWNER } from "./layout.ts";
+import { IMPOSSIBLE_RECOIL, OUTCOME_WORDS, TRUE_ENERGY, TRUE_ORDER, TRUE_OWNER } from "./layout.ts";
 import { arrayTable, Tracker, trackingKernel } from "./mod.ts";
 import { anyCascade, EventSource } from "./training/events.ts";
 import { train } from "./training/train.ts";
@@ -123,6 +123,13 @@ Deno.test("an event's gamma rays do not depend on the events beside it", () => {
     const together = frames(offsets), alone = together.slice(0, 300).map((_, n) => frames(offsets.slice(n, n + 1))[0]);
     assert.deepEqual(alone, together.slice(0, 300));
     assert.deepEqual(frames(offsets.toReversed()).reverse(), together);
+  }
+});
+
+Deno.test("a recoil that an actor made wrongly gives no gamma rays", () => {
+  for (const beta of [1, NaN]) {
+    const frame = makeFrames((out) => out.create(recoil).setVelocity(0, 0, beta));
+    assert.deepEqual([...trackerFor({}).track(frame, Uint32Array.of(0))], [IMPOSSIBLE_RECOIL, 0]);
   }
 });
 

@@ -27,12 +27,13 @@ const LOOSE_SHARE: f32 = 0.5, LOOSE_VARIANCE: f32 = 1.4, LOOSE_FLOOR: f32 = 0.02
   blind: v128;
   /** 1 - cos theta, by the energies. */
   versine: v128;
-  // Of the likeliest second site: its index, the angle turned towards it, the leg and the energy.
+  // Of the likeliest second site: its index, the angle turned towards it, the leg, its energy and its depth.
   second: v128;
   cosine: v128;
   variance: v128;
   lengthSquared: v128;
   secondEnergy: v128;
+  secondDepth: v128;
 
   /** The square of the angle's error, in sigmas. */
   @inline get misfit(): v128 {
@@ -86,7 +87,7 @@ const LOOSE_SHARE: f32 = 0.5, LOOSE_VARIANCE: f32 = 1.4, LOOSE_FLOOR: f32 = 0.02
   blind: v128;
 }
 
-const START_BYTES = 144, PHOTON_BYTES = 64, TAIL_BYTES = 32;
+const START_BYTES = 160, PHOTON_BYTES = 64, TAIL_BYTES = 32;
 const STARTS = memory.data(START_BYTES * MOST_SITES, 64);
 const PHOTONS = memory.data(PHOTON_BYTES << MOST_SITES, 64);
 const LOSS = changetype<Loss>(memory.data(112, 16));
@@ -143,7 +144,7 @@ const TAILS = reserve(TAIL_BYTES * MOST_SITES * MOST_SITES << MOST_SITES);
   const start = startAt(site), entry = div(all(1), dimming(photonOf(whole).freePaths(siteAt(site).depth)));
   LOSS.set(photonOf(whole), photonOf(onward));
   let sharpSum = all(0), sum = sharpSum, best = sharpSum;
-  let second = sum, cosine = sum, variance = sum, lengthSquared = sum, energy = sum;
+  let second = sum, cosine = sum, variance = sum, lengthSquared = sum, energy = sum, depth = sum;
   for (let tos = onward; tos; tos &= tos - 1) {
     const to = ctz(tos), angle = angleAt(SOURCE, site, to), tail = tailTo(tails, to).likelihood;
     const sharp = mul(LOSS.sharp(angle), tail), term = add(sharp, mul(LOSS.loose(angle), tail));
@@ -157,6 +158,7 @@ const TAILS = reserve(TAIL_BYTES * MOST_SITES * MOST_SITES << MOST_SITES);
     variance = where(isWorse, variance, angle.variance);
     lengthSquared = where(isWorse, lengthSquared, legBetween(site, to).lengthSquared);
     energy = where(isWorse, energy, siteAt(to).energy);
+    depth = where(isWorse, depth, siteAt(to).depth);
   }
   start.likelihood = plus(mul(sum, entry), TINY);
   start.sharp = mul(sharpSum, entry);
@@ -167,6 +169,7 @@ const TAILS = reserve(TAIL_BYTES * MOST_SITES * MOST_SITES << MOST_SITES);
   start.variance = variance;
   start.lengthSquared = lengthSquared;
   start.secondEnergy = energy;
+  start.secondDepth = depth;
 }
 
 /** Fills a Start for each of the first `count` sites, which are two or more, and a Photon for each set of them. */

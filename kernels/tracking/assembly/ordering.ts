@@ -15,7 +15,7 @@ import { MOST_SITES, siteAt } from "./sites";
 /** Three sigma of the energy in the hits of two annihilation photons. */
 const PAIR_TOLERANCE_KEV: f32 = 5;
 
-export const orderNetwork = new Network(26, 40, 16);
+export const orderNetwork = new Network(28, 48, 16);
 export const kept = new Queues(MOST_SITES, MOST_HITS);
 
 /** The sum of the sites' positions, with their least depth and their greatest energy. */
@@ -45,7 +45,7 @@ const CHOICE = memory.data(48, 16);
 
 @inline function describeStart(at: usize, index: i32, sites: i32, total: v128): void {
   const site = siteAt(index), start = startAt(index), whole = (1 << sites) - 1, share: f32 = 1 / <f32>(sites - 1);
-  const rest = photonOf(whole & ~(1 << index)).energy;
+  const onward = photonOf(whole & ~(1 << index)), rest = onward.energy;
   // From this site to the middle of the others.
   const dx = sub(scale(sub(SUMS.x, site.x), share), site.x), dy = sub(scale(sub(SUMS.y, site.y), share), site.y);
   const dz = sub(scale(sub(SUMS.z, site.z), share), site.z), apart = plus(dots(dx, dy, dz, dx, dy, dz), 10);
@@ -61,6 +61,7 @@ const CHOICE = memory.data(48, 16);
   at = put(at, logAbove(start.versine, 0.01), linear(lesser(start.versine, all(4))));
   at = put(at, fraction(div(site.turn(dx, dy, dz), f32x4.sqrt(apart))), logarithm(apart));
   at = put(at, logAbove(site.variance, 1), logarithm(site.nearest));
+  at = put(at, logDepth(start.secondDepth), logAbove(onward.freePaths(f32x4.sqrt(start.lengthSquared)), 0.5));
   // A pair production leaves the others two annihilation photons, or one if its own segment took the other.
   put(at, energyGap(plus(rest, -2 * ELECTRON_KEV)), energyGap(plus(rest, -ELECTRON_KEV)));
 }

@@ -10,7 +10,7 @@ import { A180, parsePositionTable, type Vector } from "../../geometry/mod.ts";
 import { formatWeights } from "../weights.ts";
 import { train } from "./train.ts";
 
-const USUAL_STEPS = 40_000;
+const USUAL_STEPS = 50_000;
 const REFUSED = 2;
 
 interface Flags {

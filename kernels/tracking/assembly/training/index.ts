@@ -11,7 +11,7 @@ import { reserve } from "../memory";
 import { kept, orderNetwork } from "../ordering";
 import { weighPartitions } from "../partition";
 import { clusterNetwork, rated, singleNetwork } from "../rating";
-import { Learner } from "./learner";
+import { Learner, sampled } from "./learner";
 
 export {
   ATTENUATION_TABLE, CRYSTAL_TABLE, reserve, setEmitter, setLeastScore, setShell, weightBytesOf, weightsOf,
@@ -47,7 +47,8 @@ function isPeak(candidate: Candidate): bool {
 function teachLinks(): void {
   for (let index = 0; index < linkCount; index++) {
     const link = linkAt(index), isTrue = ownerOf(hitAt(link.a)) == ownerOf(hitAt(link.b));
-    links.teach(index >> 2, index & 3, link.probability - <f32>isTrue);
+    const error = link.probability - <f32>isTrue, weight = sampled(abs(error));
+    if (weight > 0) links.teach(index >> 2, index & 3, weight * error);
   }
 }
 
@@ -59,8 +60,11 @@ function teachOrder(block: i32, lane: i32, sites: i32): void {
     top = max<f32>(top, orders.logit(block + i, lane));
   }
   for (let i = 0; i < sites; i++) sum += Mathf.exp(orders.logit(block + i, lane) - top);
-  for (let i = 0; i < sites; i++) {
-    orders.teach(block + i, lane, Mathf.exp(orders.logit(block + i, lane) - top) / sum - <f32>(i == first));
+  // All sites or none, so that what they have in common cancels.
+  const weight = sampled(1 - Mathf.exp(orders.logit(block + first, lane) - top) / sum);
+  for (let i = 0; i < sites && weight > 0; i++) {
+    const probability = Mathf.exp(orders.logit(block + i, lane) - top) / sum;
+    orders.teach(block + i, lane, weight * (probability - <f32>(i == first)));
   }
 }
 
@@ -94,7 +98,8 @@ function teachClusters(): void {
       const candidate = rated.at(sites, index), truth = candidate.probability;
       const answer = load<f32>(ANSWERS + 4 * count++);
       const escapeError = truth > 0.01 ? truth * (candidate.absorbed - <f32>isPeak(candidate)) : 0;
-      (sites == 1 ? singles : clusters).teach(block + (index >> 2), index & 3, answer - truth, escapeError);
+      const weight = sampled(abs(answer - truth) + abs(escapeError)), learner = sites == 1 ? singles : clusters;
+      if (weight > 0) learner.teach(block + (index >> 2), index & 3, weight * (answer - truth), weight * escapeError);
     }
     // Singles have a network of their own.
     if (sites > 1) block += (rated.count(sites) + 3) >> 2;

@@ -11,12 +11,17 @@ const MOST_BLOCKS = 1 << 16;
 const MOMENTUM: f32 = 0.9;
 const SQUARES_MOMENTUM: f32 = 0.995;
 const WEIGHT_DECAY: f32 = 0.01;
-/** A case with a smaller gradient is taken only now and then, and counts for more: most cases teach nothing. */
 const TELLING_GRADIENT: f32 = 0.15;
 const LEAST_VARIANCE: f32 = 0.1;
 
 @inline function at(array: usize, index: i32): f32 { return load<f32>(array + 4 * index); }
 @inline function set(array: usize, index: i32, value: f32): void { store<f32>(array + 4 * index, value); }
+
+/** Most cases teach nothing, so one with a small gradient is taken only now and then. Returns its weight, or zero. */
+export function sampled(gradient: f32): f32 {
+  const chance = min<f32>(1, gradient / TELLING_GRADIENT);
+  return uniform() < chance ? 1 / chance : 0;
+}
 
 /** Its input is followed by a constant one, so the biases are a row of weights like the others. */
 @unmanaged export class Layer {
@@ -154,8 +159,6 @@ const LEAST_VARIANCE: f32 = 0.1;
 
   /** Takes the gradients of the loss by the two logits of a case that the network has evaluated. */
   teach(block: i32, lane: i32, gradient: f32, secondGradient: f32 = 0): void {
-    const chance = min<f32>(1, (abs(gradient) + abs(secondGradient)) / TELLING_GRADIENT);
-    if (!(uniform() < chance)) return;
     const inputs = this.blocks + this.network.stride * block + 4 * lane, drift = this.drift;
     const row = this.first.values + 4 * this.first.height * this.rows;
     for (let i = 0; i < this.first.inputs; i++) {
@@ -166,8 +169,8 @@ const LEAST_VARIANCE: f32 = 0.1;
       set(this.centres, i, at(this.centres, i) + drift * offset);
       set(this.variances, i, at(this.variances, i) + drift * (offset * offset - at(this.variances, i)));
     }
-    set(this.deltas, GROUP * this.rows, gradient / chance);
-    set(this.deltas, GROUP * this.rows + 1, secondGradient / chance);
+    set(this.deltas, GROUP * this.rows, gradient);
+    set(this.deltas, GROUP * this.rows + 1, secondGradient);
     this.drift = drift / (1 + 0.2 * drift);
     if (++this.rows == ROWS) this.propagate();
   }
