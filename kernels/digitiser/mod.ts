@@ -67,7 +67,7 @@ export class Digitiser {
   #fields: number;
   #records: number;
   #crystals: Crystal[] = [];
-  /** Timestamps, with addresses as ranks. */
+  /** A rank is a crystal above a 32-bit address, so ties come out as they do from a recording made by crystal. */
   #frames = new TimeHeap();
   #freeFrames: number[];
   #view = new TracesView();
@@ -177,7 +177,7 @@ export class Digitiser {
       crystal.frameTime = time;
       crystal.frameStart = TRIGGER_SAMPLE + arrival - trigger;
       kernel.writeFrame(frame.offset, crystal.frameStart);
-      this.#frames.push(frame.timestamp, frame.offset);
+      this.#frames.push(frame.timestamp, id * 2 ** 32 + frame.offset);
     }
     kernel.endPulse();
   }
