@@ -110,8 +110,10 @@ export class Batch {
   /** The greatest timestamp of its timed frames. */
   latest(): number {
     let latest = -Infinity;
-    for (let frame = 0; frame < this.count; frame++) {
-      if (this.isTimed(frame)) latest = Math.max(latest, this.timestamp(frame));
+    // From the end, so that in a batch in time order only one id is looked at.
+    for (let frame = this.count - 1; frame >= 0; frame--) {
+      const timestamp = this.timestamp(frame);
+      if (timestamp > latest && this.isTimed(frame)) latest = timestamp;
     }
     return latest;
   }

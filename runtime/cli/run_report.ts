@@ -1,11 +1,12 @@
 // The record of a run: a JSON file, and the table that closes it on the terminal.
 import { existsSync } from "node:fs";
-import { join, parse, relative } from "node:path";
+import { dirname, join, parse, relative } from "node:path";
 import project from "../../package.json" with { type: "json" };
 import { type Account, total } from "../adf/mod.ts";
 import type { RunResult } from "../engine/run.ts";
 import { spectraFile } from "../sdk/spectrum.ts";
 import { namesOf, writeOutputFile } from "../storage/output_file.ts";
+import { isRunFile } from "../storage/run/names.ts";
 import { freeName } from "../topology/paths.ts";
 import type { Plan } from "../topology/plan.ts";
 import { identityOf } from "./built_ins.ts";
@@ -80,7 +81,12 @@ export function formatAccounts(totals: RunReport["totals"]): string {
   return [table, ...reasons].join("\n");
 }
 
-export function formatReport({ totals, complete, seconds, outputs }: RunReport, path: string): string {
+export function formatReport(report: RunReport, path: string): string {
+  const { totals, complete, seconds } = report;
+  const runs = report.files.filter(({ role, path }) => role === "output" && isRunFile(path)).map(({ path }) =>
+    dirname(path)
+  );
+  const outputs = [...new Set(runs), ...report.outputs];
   const files = outputs.slice(0, MOST_OUTPUTS_LISTED).map(shortest), unlisted = outputs.length - files.length;
   if (unlisted > 0) files.push(`${unlisted} more`);
   const verdict = `${complete ? "Complete" : "Incomplete"} after ${formatSeconds(seconds)}.`;

@@ -30,7 +30,8 @@ export class OutputFile {
       this.#file.close();
       throw new InputError(`another run is writing ${path}`);
     }
-    this.#file.truncateSync();
+    // On ext4, the first close of a file that was truncated waits while its data is flushed.
+    if (this.#file.statSync().size > 0) this.#file.truncateSync();
   }
 
   get length(): number {
