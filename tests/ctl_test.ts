@@ -116,3 +116,25 @@ Deno.test({
     assert.deepEqual([outcomes, (await program.status()).state], ["blocked", "running"]);
   },
 });
+
+Deno.test("the online topology records every frame in chunks while it tracks", async () => {
+  using scratch = new Scratch();
+  await using program = await listen(
+    scratch,
+    "online",
+    "--set",
+    "chunk_size=500 kB",
+    "--set",
+    "crystals=00A..00C",
+    "--set",
+    "rate=10 kHz",
+  );
+  await program.flowing();
+  await until(() => scratch.list("online-run/run_0001").some((name) => /s002-c001/.test(name)));
+  await program.ctl("quit");
+  assert.equal((await program.ended).code, 0);
+  const { totals } = JSON.parse(scratch.text("online-run/online.report.json"));
+  const recorded = parse((await scratch.agaflow("adf", "cat", "online-run/run_0001", "--plain")).bytes);
+  assert.equal(recorded.length, totals.boards.out);
+  assert.ok(totals.track.out > 0 && scratch.list("online-run").includes("report_0001.html"));
+});

@@ -9,7 +9,7 @@ import { discardForEver, type Gather, restoreOrder, takeAny } from "./gather.ts"
 import { isolatingNodes } from "./live.ts";
 import { Merge } from "./merge.ts";
 import { isEnd, type Message } from "./message.ts";
-import type { Stage } from "./placement.ts";
+import { capacityOf, type Stage } from "./placement.ts";
 import type { Command, Notice, Setup, SourceCommand, Status } from "./protocol.ts";
 import { dealTo, type Scatter, Split, toAll } from "./scatter.ts";
 import { type Complain, Slot } from "./slot.ts";
@@ -118,10 +118,10 @@ export class Host {
   }
 
   #openChannels(): void {
-    const { placement: { stages, channels }, limits: { capacity }, thread, ports } = this.#setup;
+    const { placement: { stages, channels }, limits, thread, ports } = this.#setup;
     const links = new Map([...ports].map(([peer, port]) => [peer, new Link(port, this.#pool)]));
     channels.forEach((ends, channel) => {
-      const from = stages[ends.from], to = stages[ends.to];
+      const from = stages[ends.from], to = stages[ends.to], capacity = capacityOf(ends, limits.capacity);
       const keepsSequence = from.scattering === "deal" || to.gathering === "restore";
       if (from.thread === thread && to.thread === thread) {
         const inlet: Inlet = new Inlet(() => outlet.grant(), keepsSequence);

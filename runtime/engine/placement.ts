@@ -55,9 +55,12 @@ export const nodesOn = ({ stages }: Placement, thread: number): number[] => [
   ...new Set(stages.flatMap((stage) => stage.thread === thread ? stage.steps.filter((step) => step !== "primer") : [])),
 ];
 
+/** A live source gives several batches at once, and a lossy channel must not drop those of an actor that keeps up. */
+export const capacityOf = ({ lossy }: Channel, capacity: number): number => lossy ? 16 * capacity : capacity;
+
 /** The most batches that can be in channels and stages at once. */
 export const bufferCount = ({ stages, channels }: Pick<Placement, "stages" | "channels">, capacity: number): number =>
-  capacity * channels.length + 2 * stages.length;
+  channels.reduce((sum, channel) => sum + capacityOf(channel, capacity), 2 * stages.length);
 
 /** For all of those together. */
 const BUDGET_BYTES = 160e6;
