@@ -10,6 +10,7 @@ vars:
   source: 60Co
   rate: 2 kHz
   chunk_size: 100 MB
+  noise: { sigma: 3 keV, correlation: 0.5 }   # at so low a rate the first 100 ms would not show it
 out: online-run
 
 actors:
@@ -18,7 +19,7 @@ actors:
 
   # The analysis drops frames if it falls behind, and a crystal's chain that fails is isolated.
   preprocess: { use: preprocess, each: $crystals, from: boards, calibration: simulated }
-  psa:        { use: psa, each: $crystals, from: preprocess, basis: nominal }
+  psa:        { use: psa, each: $crystals, from: preprocess, basis: nominal, noise: $noise }
   correct:    { use: post-psa, each: $crystals, from: psa, calibration: simulated }
   build:      { use: event-builder, from: correct }
   track:      { use: tracking, from: build, crystals: $crystals }

@@ -15,7 +15,7 @@ async function planNextRun(request: PlanRequest, { catalogue, force }: RunFlags)
   ]);
   const library = builtInActors(), draft = await makePlan(request, library);
   // The number depends on the plan's folders, and the plan's file names may depend on the number.
-  const plan = draft.usesRunNumber
+  const plan = draft.runNumber !== undefined
     ? await makePlan({ ...request, run: nextRunNumber(draft, catalogue) }, library)
     : draft;
   if (!force) refuseOverwriting(plan.outputs);

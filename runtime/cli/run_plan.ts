@@ -1,4 +1,5 @@
 // One run as the command line has it: progress, signals, the catalogue, the report and the exit status.
+import { InputError } from "../adf/error.ts";
 import { Run, type RunResult, type RunSettings } from "../engine/run.ts";
 import type { Plan } from "../topology/plan.ts";
 import { EXIT, formatCount } from "./common.ts";
@@ -44,6 +45,10 @@ export async function runPlan(
   const display = new ProgressDisplay(), startedAt = new Date(), { workers, wait, force, onRun } = flags;
   const warn = (text: string): void => display.say(`warning: ${text}`),
     record = await recordRun(plan, { ...flags, warn });
+  if (plan.runNumber !== undefined && plan.runNumber !== record.number) {
+    record.withdraw();
+    throw new InputError(`another run has just taken the number ${plan.runNumber}, which \${run} stood for: try again`);
+  }
   const run = new Run(plan, { workers, wait, number: record.number, controlled: onRun !== undefined }, {
     activity: (activity, fraction) => display.show(activity, fraction),
     warning: warn,

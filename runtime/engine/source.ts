@@ -12,6 +12,8 @@ import type { Slot } from "./slot.ts";
 const PATIENCE_MS = 300;
 /** A live source goes on taking frames while it is held, up to this much. */
 const MOST_LIVE_BACKLOG_BYTES = 64e6;
+/** A source that is behind through no fault of its own gets this long before it can time out. */
+const CATCH_UP_MS = 2000;
 const MOST_TIMES = 20_000;
 
 const BUSY_MS = 10;
@@ -37,6 +39,8 @@ export class Source {
   /** Frames before this time go on by themselves. */
   #limit = -Infinity;
   #stopAt = Infinity;
+  /** When a full channel last kept it waiting. */
+  #heldUpAt = -Infinity;
   #signal = new Signal();
   #answer?: () => void;
 
@@ -53,7 +57,9 @@ export class Source {
       for (;;) {
         const message = this.#ready.shift();
         if (message?.transition) await this.#attempt(() => this.slot.pass(message.transition!));
+        const offered = performance.now();
         if (message) yield message;
+        if (performance.now() - offered > PATIENCE_MS) this.#heldUpAt = performance.now();
         if (message && isEnd(message)) return;
         if (!message) await this.#work();
       }
@@ -104,7 +110,9 @@ export class Source {
 
   /** A live source that is silent must not hold up the others' events: its time moves on without it. */
   timeOut(floor: number): void {
-    if (this.live && this.#limit === Infinity && this.#ready.length === 0) this.#advance(floor);
+    const isFree = this.#limit === Infinity && this.#ready.length === 0 &&
+      performance.now() - this.#heldUpAt > CATCH_UP_MS;
+    if (this.live && isFree) this.#advance(floor);
     this.wake();
   }
 

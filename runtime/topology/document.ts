@@ -94,7 +94,7 @@ function readText(file: string): string {
 }
 
 /** `sets` are the arguments of --set; their paths start from `workingFolder`. */
-export function readDocument(file: string, sets: string[], workingFolder: string, run = 0): TopologyDocument {
+export function readDocument(file: string, sets: string[], workingFolder: string, run: number): TopologyDocument {
   const path = resolve(workingFolder, file);
   const root = parseSettings(readText(path), dirname(path), (line) => `${file}:${line}`),
     top = mapOf(root, "a topology");

@@ -67,8 +67,8 @@ export interface Plan {
   /** Every node comes after its inputs. */
   nodes: PlanNode[];
   outputs: string[];
-  /** The topology holds `${run}`, so the plan is good for one number only. */
-  usesRunNumber?: boolean;
+  /** What `${run}` stood for, if the topology holds it. */
+  runNumber?: number;
 }
 
 export function isLive({ actor, options }: PlanNode): boolean {

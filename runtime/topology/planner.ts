@@ -44,8 +44,8 @@ function optionsOf({ actor }: PlanNode): Record<string, OptionSpec> {
 async function readWiring(
   request: PlanRequest,
   library: Library,
-): Promise<Wiring & Pick<Plan, "out" | "usesRunNumber">> {
-  const { file, sets = [], workingFolder = Deno.cwd(), run } = request;
+): Promise<Wiring & Pick<Plan, "out" | "runNumber">> {
+  const { file, sets = [], workingFolder = Deno.cwd(), run = 0 } = request;
   const document = readDocument(file, sets, workingFolder, run);
   const { nodes, keys } = await wire(document, library);
   for (const [node, given] of keys) {
@@ -60,7 +60,7 @@ async function readWiring(
   const out = request.out !== undefined || document.out === undefined
     ? resolve(workingFolder, request.out ?? ".")
     : freeName((suffix) => resolve(workingFolder, document.out!) + suffix);
-  return { nodes, keys, out, usesRunNumber: document.usesRunNumber() };
+  return { nodes, keys, out, runNumber: document.usesRunNumber() ? run : undefined };
 }
 
 /** The actors and channels alone, for a drawing: options may be missing, and so may files. */
@@ -84,7 +84,7 @@ function markLossy(nodes: PlanNode[], chosen: Map<PlanNode, boolean | undefined>
 }
 
 export async function makePlan(request: PlanRequest, library: Library): Promise<Plan> {
-  const { nodes, keys, out, usesRunNumber } = await readWiring(request, library), paths = new Paths(out);
+  const { nodes, keys, out, runNumber } = await readWiring(request, library), paths = new Paths(out);
   const vocabulary = vocabularyOf([...new Set(nodes.flatMap(({ actor }) => actor?.manifest ?? []))]);
   const { inputPath, inputFiles, outputFile, outputFolder } = paths;
   const chosenLossy = new Map<PlanNode, boolean | undefined>();
@@ -105,5 +105,5 @@ export async function makePlan(request: PlanRequest, library: Library): Promise<
   checkOptional(nodes);
   paths.refuseOutputsThatAreInputs();
   await checkChannelTypes(nodes, library.survey);
-  return { file: request.file, out, nodes, outputs: paths.outputs, usesRunNumber };
+  return { file: request.file, out, nodes, outputs: paths.outputs, runNumber };
 }
