@@ -16,7 +16,11 @@ async function succeeds(scratch, ...args) {
 }
 
 async function typeErrors(scratch) {
-  const options = { args: ["check", "--quiet", "mod.ts"], cwd: scratch.path("gate"), env: { NO_COLOR: "1" } };
+  const options = {
+    args: ["check", "--quiet", "mod.ts", "mod_test.ts"],
+    cwd: scratch.path("gate"),
+    env: { NO_COLOR: "1" },
+  };
   return new TextDecoder().decode((await new Deno.Command(Deno.execPath(), options).output()).stderr);
 }
 
@@ -36,6 +40,7 @@ async function makeAndRun(scratch, ...flags) {
 Deno.test("a new plugin works, and its test and its types catch mistakes", async () => {
   using scratch = new Scratch();
   await makeAndRun(scratch, "--name", "@lab/gate");
+  assert.match(await succeeds(scratch, "actors", "./gate"), /threshold \(energy; default 50 keV\)/);
   const source = scratch.text("gate/mod.ts").replace("options.threshold", "options.treshold");
   scratch.write("gate/mod.ts", source);
   assert.match(await typeErrors(scratch), /Did you mean 'threshold'/);

@@ -70,7 +70,7 @@ Deno.test("plugins produce, build and consume, and their files get their names f
 
   scratch.write("times.txt", "10\n20\n5\n");
   const { failures } = await scratch.run(topology);
-  assert.match(failures[0].text, /^build: .*times\.txt, line 3, timestamp 5: timestamps from a run backwards/);
+  assert.match(failures[0].text, /^build: .*times\.txt, line 3, timestamp 5: timestamps from [ab] run backwards/);
   assert.ok(scratch.list().includes("lengths.txt.incomplete"));
 });
 

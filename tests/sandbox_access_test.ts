@@ -1,5 +1,6 @@
 // What a plugin, and a worker of built-in actors, can touch. All that is tried here belongs to the test.
 import assert from "node:assert/strict";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { builtInModules, TrustedActors } from "../runtime/cli/built_ins.ts";
@@ -96,6 +97,8 @@ Deno.test("it gets what it asks for and the topology grants, and no more", async
   const nothing = { read: [], write: [], env: [], run: [], ffi: [] };
   assert.equal(await worked({ ...nothing, read: "private/notes.json", env: VARIABLE }), "p: [read nodeRead env]");
   assert.equal(await worked({ ...nothing, write: "private", run: "true", ffi: "private" }), "p: [write run ffi]");
+  assert.equal(await worked({ ...nothing, read: tmpdir() }), "p: [read nodeRead importFile importInText]");
+  await assert.rejects(worked({ ...nothing, write: tmpdir() }), /sandboxes keep their settings there/);
   assert.equal(around.requests, 1);
 });
 

@@ -1,8 +1,9 @@
 // A plugin that misbehaves ends or limits itself alone.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { setTimeout as delay } from "node:timers/promises";
+import { Run } from "../runtime/engine/run.ts";
 import { FRAMES, INPUT, pluginSource, READ, scratchWith, SMALL, through } from "./support/plugins.ts";
+import { until } from "./support/waiting.ts";
 
 const GOOD_BYTES = 2 * SMALL.batchBytes;
 
@@ -41,7 +42,7 @@ const MISDEEDS = {
 };
 
 for (const [name, [misdeed, message, sandbox]] of Object.entries(MISDEEDS)) {
-  Deno.test(`${name} ends the plugin; the run names it and keeps whole frames`, async () => {
+  Deno.test(`the run names a plugin, and keeps whole frames, after ${name}`, async () => {
     using scratch = scratchWith(doing(misdeed));
     const { complete, failures, totals } = await scratch.run(through({ sandbox }), { workers: 1, ...SMALL });
     assert.equal(complete, false);
@@ -103,6 +104,24 @@ Deno.test("an optional monitor may fail at any time, and the run is complete wit
     assert.match(warnings[0], message);
     assert.equal(scratch.list().includes("seen.adf"), members.includes("close"));
   }
+});
+
+Deno.test("in a live run a stopped plugin is isolated, and a restart gives it a new process", async () => {
+  using scratch = scratchWith(`start: () => ({ frame(event) { if (event.timestamp === 100005) Deno.exit(); } })`);
+  const crystals = { each: ["00A", "00B"] };
+  const plan = await scratch.plan({
+    ...through(crystals),
+    read: { use: "board", crystal: "${each}", ...crystals },
+  });
+  const run = new Run(plan, { workers: 1, controlled: true }), result = run.execute();
+  assert.ok(await run.ready);
+  const plugins = () => run.status().actors.filter(({ name }) => name.startsWith("p/"));
+  await until(() => plugins().every(({ failed }) => failed));
+  const before = plugins().map(({ account }) => account.out);
+  await run.intervene("restart", "p");
+  await until(() => plugins().every(({ account }, index) => account.out > before[index] + 100));
+  run.interrupt();
+  assert.match((await result).warnings[0], /the plugin p@0\.0\.0 quit.*it is isolated/);
 });
 
 /** Runs an endless producer, and resolves with the run's process and the sandbox's id once it has given frames. */

@@ -3,6 +3,7 @@ import { InputError } from "../adf/error.ts";
 import type { Manifest } from "../sdk/manifest.ts";
 import type { OptionSpec } from "../sdk/options.ts";
 import { example, formatTable, print, printJson } from "./common.ts";
+import { checkedPackage } from "./plugin.ts";
 
 function kindOf(spec: OptionSpec): string {
   switch (spec.kind) {
@@ -38,12 +39,17 @@ function describeOptions(options: Record<string, OptionSpec>, indent = "  "): st
 function describe(name: string, manifest: Manifest): string {
   const types = (["needs", "consumes", "gives"] as const).filter((verb) => manifest[verb].length > 0)
     .map((verb) => `  ${verb} ${manifest[verb].map((type) => type.name).join(", ")}`);
-  return [`${name} (${manifest.role}): ${manifest.summary}`, ...types, ...describeOptions(manifest.options)].join("\n");
+  const asks = Object.entries(manifest.capabilities).map(([capability, reason]) =>
+    `  asks for ${capability}: ${reason}`
+  );
+  return [`${name} (${manifest.role}): ${manifest.summary}`, ...types, ...asks, ...describeOptions(manifest.options)]
+    .join("\n");
 }
 
 async function actors(names: string[], { json }: { json?: boolean }): Promise<void> {
   const [{ builtInActors }, { suggest }] = await Promise.all([import("./built_ins.ts"), import("../sdk/setting.ts")]);
   const all = await builtInActors().manifests();
+  for (const path of names.filter((name) => /[./]/.test(name))) all.set(path, (await checkedPackage(path)).manifest);
   const unknown = names.find((name) => !all.has(name));
   if (unknown) throw new InputError(`unknown actor "${unknown}". ${suggest(unknown, all.keys())}`);
   const chosen = [...all].filter(([name]) => names.length === 0 || names.includes(name));
@@ -60,8 +66,8 @@ async function actors(names: string[], { json }: { json?: boolean }): Promise<vo
 
 export function declare(program: Command): void {
   program.command("actors").description("list the actors, or explain the options of some")
-    .argument("[name...]", "actors to explain")
+    .argument("[name...]", "actors to explain; for a plugin, its folder or its .tgz")
     .option("--json", "print their manifests")
-    .addHelpText("after", example("actors psa event-builder"))
+    .addHelpText("after", example("actors psa event-builder", "actors ./core-gate"))
     .action(actors);
 }

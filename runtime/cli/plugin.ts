@@ -4,6 +4,7 @@ import { type Command, Option } from "commander";
 import { InputError } from "../adf/error.ts";
 import type { PluginPackage } from "../plugins/package.ts";
 import type { Language } from "../plugins/scaffold.ts";
+import type { Manifest } from "../sdk/manifest.ts";
 import { example, EXIT, print, printJson, requestOf, type TopologyFlags, withTopology } from "./common.ts";
 
 async function forPlugin<Result>(path: string, work: (path: string) => Promise<Result>): Promise<Result> {
@@ -31,15 +32,14 @@ async function test(folder: string): Promise<void> {
   Deno.exitCode = passed ? EXIT.complete : EXIT.incomplete;
 }
 
-async function checkedPackage(path: string): Promise<PluginPackage> {
+export async function checkedPackage(path: string): Promise<PluginPackage & { manifest: Manifest }> {
   const [{ packageAt }, { checkManifest }] = await Promise.all([
     import("../plugins/resolve.ts"),
     import("../plugins/manifest.ts"),
   ]);
   return await forPlugin(path, async (full) => {
     const plugin = await packageAt(full);
-    checkManifest(plugin.manifest);
-    return plugin;
+    return { ...plugin, manifest: checkManifest(plugin.manifest) };
   });
 }
 

@@ -17,6 +17,7 @@ export class Starter {
   #catalogue: Catalogue;
   #run: RunInfo;
   #sandboxes = new Map<SandboxedNodes, SandboxClient>();
+  #started = new Set<number>();
 
   static async load(setup: Setup, tell: (notice: Notice) => void): Promise<Starter> {
     const modules = [...new Set(setup.nodes.flatMap(({ actor }) => actor?.module ?? []))];
@@ -54,8 +55,11 @@ export class Starter {
       import("../plugins/sandbox/driver.ts"),
     ]);
     const link = this.setup.sandboxes.find(({ nodes }) => nodes.includes(node))!;
-    if (!this.#sandboxes.has(link)) this.#sandboxes.set(link, await SandboxClient.forRun(link, planned, this.pool));
-    return await SandboxedDriver.start(this.#sandboxes.get(link)!, planned, context);
+    let client = this.#sandboxes.get(link) ?? await SandboxClient.forRun(link, planned, this.pool);
+    // Only a restart gets a new process, or a plugin that hangs in its start would do so for each of an `each`.
+    if (this.#started.has(node)) client = await client.alive();
+    this.#sandboxes.set(link, client), this.#started.add(node);
+    return await SandboxedDriver.start(client, planned, context);
   }
 
   /** Stands in for an optional actor that could not start: the run begins, and its stream ends as any failed one's. */

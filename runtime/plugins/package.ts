@@ -25,7 +25,10 @@ export const Identity = {
   name: v.pipe(v.string(), v.regex(PACKAGE_NAME, "a name is in lower case, such as @lab/core-gate")),
   version: v.pipe(v.string(), v.regex(/^(0|[1-9]\d*)(\.(0|[1-9]\d*)){2}(-[\dA-Za-z.-]+)?$/, "a version is like 1.2.0")),
 };
-export const KernelName = v.pipe(v.string(), v.regex(/^[\w-]+$/, "a kernel's name has letters, digits, - and _ only"));
+export const KernelName = v.pipe(
+  v.string(),
+  v.regex(/^[\w-]{1,64}$/, "a kernel's name has up to 64 letters, digits, - and _ only"),
+);
 
 export interface PluginCode {
   /** One ES module, which imports only "agaflow" and `node:` modules. */

@@ -6,7 +6,7 @@ import type { TypeName } from "../../sdk/manifest.ts";
 import type { PlanNode } from "../../topology/plan.ts";
 import { type PluginCode, SOURCE_ROOT, storedPackage } from "../package.ts";
 import { printable } from "./printable.ts";
-import type { SandboxLink } from "./process.ts";
+import type { Order, SandboxLink } from "./process.ts";
 import { describeIssue, type FaultReport, Reply } from "./reply.ts";
 import { type Cargo, type Request, Violation, Wire } from "./wire.ts";
 
@@ -36,6 +36,8 @@ export function faultOf({ message, stack, origin, timestamp }: FaultReport): Fau
 export class SandboxClient {
   /** Set once the process is being ended. */
   ended?: Promise<InputError>;
+  /** Of the spectra that its actors have handed over. */
+  bins = 0;
   #wire: Wire;
   #waiting = new Map<number, PromiseWithResolvers<Answer>>();
   #requests = 0;
@@ -43,9 +45,10 @@ export class SandboxClient {
   #silentTicks = 0;
   #timer = setInterval(() => this.#tick(), TICK_MS);
   #loading?: Promise<unknown>;
+  #successor?: Promise<SandboxClient>;
 
   static async connect(link: SandboxLink, terms: Terms, pool: BatchPool): Promise<SandboxClient> {
-    return new SandboxClient(await Deno.connect({ transport: "unix", path: link.socket }), link.port, terms, pool);
+    return new SandboxClient(await Deno.connect({ transport: "unix", path: link.socket }), link, terms, pool);
   }
 
   static forRun(link: SandboxLink, { actor, sandbox }: PlanNode, pool: BatchPool): Promise<SandboxClient> {
@@ -61,7 +64,7 @@ export class SandboxClient {
 
   private constructor(
     private readonly connection: Deno.Conn,
-    private readonly port: MessagePort,
+    private readonly link: SandboxLink,
     readonly terms: Terms,
     readonly pool: BatchPool,
   ) {
@@ -99,15 +102,25 @@ export class SandboxClient {
 
   /** Ends the process, and returns the error for all that were using it. Without `offence` it ended by itself. */
   end(offence?: string): Promise<InputError> {
-    return this.ended ??= new Promise<string>((resolve) => {
-      clearInterval(this.#timer);
-      this.port.onmessage = ({ data }) => resolve(data);
-      this.port.postMessage("end");
-    }).then((verdict) => {
+    clearInterval(this.#timer);
+    return this.ended ??= this.#order("end").then((verdict) => {
       const error = new InputError(`the plugin ${this.terms.title} ${offence ?? verdict}`);
       for (const { reject } of this.#waiting.values()) reject(error);
       return error;
     });
+  }
+
+  /** This client, or if its process has ended, that of a new one. */
+  async alive(): Promise<SandboxClient> {
+    if (!this.ended) return this;
+    this.#successor ??= this.ended.then(() => this.#order("renew"))
+      .then(() => SandboxClient.connect(this.link, this.terms, this.pool));
+    return await this.#successor;
+  }
+
+  #order(order: Order): Promise<unknown> {
+    const { port } = this.link;
+    return new Promise((resolve) => (port.onmessage = ({ data }) => resolve(data), port.postMessage(order)));
   }
 
   #tick(): void {

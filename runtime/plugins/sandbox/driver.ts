@@ -135,7 +135,7 @@ export class SandboxedDriver implements ActorHandle {
 
   #acceptSpectra({ spectra, files }: Answer): void {
     const bins = spectra.map(({ x, y }) => x.bins * (y?.bins ?? 1));
-    if (bins.reduce((a, b) => a + b, 0) > MOST_BINS) {
+    if ((this.client.bins += bins.reduce((a, b) => a + b, 0)) > MOST_BINS) {
       throw new Violation(`its spectra have more than the limit of ${MOST_BINS} bins in all`);
     }
     spectra.forEach(({ name, x, y, outside }, index) => {

@@ -136,7 +136,8 @@ export async function serve(folder: string): Promise<void> {
   const connection = await listener.accept();
   listener.close();
   Deno.permissions.revokeSync({ name: "net", host: `unix:${socketIn(folder)}` });
-  for (const name of ["read", "write"] as const) Deno.permissions.revokeSync({ name, path: folder });
+  // Reading stays: the folder holds nothing private, and a grant of any folder above it would go too.
+  Deno.permissions.revokeSync({ name: "write", path: folder });
 
   // The warden must hear of a crash before the socket closes, since the run then ends the process.
   const crash = (event: Event, cause: unknown): void => (event.preventDefault(), tellWarden(String(cause)));

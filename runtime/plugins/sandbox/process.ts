@@ -1,5 +1,7 @@
 // A sandbox's process, as the main thread sees it.
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { type Access, joinAccess } from "../../sdk/access.ts";
 import { InputError } from "../../adf/error.ts";
@@ -7,7 +9,10 @@ import { confinement, sandboxProgram } from "./program.ts";
 import { printable } from "./printable.ts";
 import { socketIn, verdictIn } from "./warden.ts";
 
-/** How a thread reaches a sandbox. Any message on the port ends the process, and is answered with why it ended. */
+/** "end" is answered with how the process ended. After that, "renew" starts another, and is answered when it has. */
+export type Order = "end" | "renew";
+
+/** How a thread reaches a sandbox. The port takes orders. */
 export interface SandboxLink {
   socket: string;
   port: MessagePort;
@@ -45,71 +50,87 @@ class Log {
   };
 }
 
+interface Running {
+  child: Deno.ChildProcess;
+  output: Promise<unknown>;
+  verdict?: Promise<string>;
+}
+
 export class SandboxProcess {
   readonly link: SandboxLink;
   #port: MessagePort;
-  #output: Promise<unknown>;
-  #stopped?: Promise<string>;
+  #running!: Running;
+  #turn: Promise<unknown> = Promise.resolve();
 
   /** Resolves when it is listening. It has run none of a plugin's code by then. */
   static async start(access: Access, memoryBytes: number, log: (line: string) => void): Promise<SandboxProcess> {
+    const above = access.write?.find((path) => `${tmpdir()}/`.startsWith(join(path, "/")));
+    if (above) {
+      throw new InputError(`a plugin cannot be granted ${above} to write to: sandboxes keep their settings there`);
+    }
     const folder = await Deno.realPath(await Deno.makeTempDir({ prefix: "agaflow-" }));
     const own = { read: [folder], write: [folder], net: [`unix:${socketIn(folder)}`] };
     const { flags, env } = await confinement(joinAccess([access, own]), folder);
     const v8 = `--v8-flags=--no-liftoff,--max-old-space-size=${Math.ceil(memoryBytes / 1e6) + HEAP_MARGIN_MB}`;
-    const child = new Deno.Command(Deno.execPath(), {
-      args: [
-        "run",
-        "--quiet",
-        "--unstable-worker-options",
-        ...flags,
-        v8,
-        await sandboxProgram(),
-        folder,
-        String(memoryBytes),
-      ],
+    const command = new Deno.Command(Deno.execPath(), {
+      args: ["run", "--unstable-worker-options", ...flags, v8, await sandboxProgram(), folder, String(memoryBytes)],
       // In a session of its own it has no terminal, and Ctrl-C leaves it to finish its frames.
       ...{ cwd: folder, clearEnv: true, env: { ...env, NO_COLOR: "1" }, detached: true },
       ...{ stdin: "piped", stdout: "piped", stderr: "piped" },
-    }).spawn();
-    const reader = child.stdout.getReader(), { done } = await reader.read();
-    reader.releaseLock();
-    const process = new SandboxProcess(child, folder, new Log(log));
-    if (done) throw new InputError(`a plugin's sandbox did not start: it ${await process.stop()}`);
-    return process;
+    });
+    const process = new SandboxProcess(command, folder, new Log(log));
+    if (await process.#spawn()) return process;
+    throw new InputError(`a plugin's sandbox did not start: it ${await process.stop()}`);
   }
 
-  private constructor(private readonly child: Deno.ChildProcess, private readonly folder: string, log: Log) {
+  private constructor(
+    private readonly command: Deno.Command,
+    private readonly folder: string,
+    private readonly log: Log,
+  ) {
     const { port1, port2 } = new MessageChannel();
     this.link = { socket: socketIn(folder), port: port2 };
     this.#port = port1;
-    port1.onmessage = async () => port1.postMessage(await this.#end());
-    this.#output = Promise.all([log.drain(child.stdout), log.drain(child.stderr)]);
+    port1.onmessage = ({ data }: MessageEvent<Order>) => {
+      this.#turn = this.#turn.then(async () =>
+        port1.postMessage(await (data === "end" ? this.#end() : this.#spawn().catch(() => false)))
+      );
+    };
   }
 
-  /** Returns how it ended, as words to follow its name. */
+  /** Ends it for good. Returns how it ended, as words to follow its name. */
   async stop(): Promise<string> {
+    this.#port.onmessage = null;
+    await this.#turn;
     const verdict = await this.#end();
     this.#port.close();
+    rmSync(this.folder, { recursive: true, force: true });
     return verdict;
   }
 
-  #end(): Promise<string> {
-    return this.#stopped ??= this.#kill();
+  /** Returns whether it is listening. */
+  async #spawn(): Promise<boolean> {
+    for (const path of [socketIn, verdictIn]) rmSync(path(this.folder), { force: true });
+    const child = this.command.spawn(), reader = child.stdout.getReader(), { done } = await reader.read();
+    reader.releaseLock();
+    this.#running = { child, output: Promise.all([this.log.drain(child.stdout), this.log.drain(child.stderr)]) };
+    return !done;
   }
 
-  async #kill(): Promise<string> {
-    const { child, folder } = this;
+  #end(): Promise<string> {
+    return this.#running.verdict ??= this.#kill(this.#running);
+  }
+
+  async #kill({ child, output }: Running): Promise<string> {
     try {
       child.kill("SIGKILL");
     } catch {
       // It has ended already.
     }
-    const { signal, code } = await child.status;
-    await Promise.race([this.#output, delay(LAST_OUTPUT_MS)]);
-    const verdict = existsSync(verdictIn(folder)) ? printable(await Deno.readTextFile(verdictIn(folder))) : undefined;
-    await Deno.remove(folder, { recursive: true }).catch(() => {});
+    const { signal, code } = await child.status, verdict = verdictIn(this.folder);
+    await Promise.race([output, delay(LAST_OUTPUT_MS)]);
     await child.stdin.close().catch(() => {});
-    return verdict ?? (signal === "SIGKILL" ? "quit, or was killed" : `crashed with ${signal ?? `status ${code}`}`);
+    if (existsSync(verdict)) return printable(await Deno.readTextFile(verdict));
+    return signal === "SIGKILL" ? "quit, or was killed" : `crashed with ${signal ?? `status ${code}`}`;
   }
 }
