@@ -21,7 +21,9 @@ export function parseWeights(text: string, path: string): Weights {
   try {
     const file = JSON.parse(text.trim());
     if (file.format !== FORMAT) throw new Error("it is some other JSON");
-    if (file.version !== VERSION) throw new Error(`its version is ${file.version}, and this release reads ${VERSION}`);
+    if (file.version !== VERSION) {
+      throw new Error(`its version is ${JSON.stringify(file.version)}, and this release reads ${VERSION}`);
+    }
     return NETWORKS.map((name) => Uint8Array.fromBase64(file[name]));
   } catch (error) {
     throw new InputError(`${path} is not a weights file from "deno task train": ${(error as Error).message}`);
