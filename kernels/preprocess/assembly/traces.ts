@@ -1,4 +1,5 @@
 // One trace from ADC counts to keV: baseline, gain, time alignment and decay correction in a single pass.
+import { add, plus, scale } from "../../common/assembly/lanes";
 import { rounded } from "../../common/assembly/rounding";
 import { BASELINE_SAMPLES, DECAYS, FAR_WEIGHTS, LAGS, NEAR_WEIGHTS, SUBTRACTS_BASELINE } from "../layout";
 import { fourSamples, meanOf } from "./channels";
@@ -9,8 +10,7 @@ const ONE: f32 = 4096;
 const GREATEST_WHOLE_GAIN: f32 = 7.9;
 
 @inline function aligned(at: usize, near: f32, far: f32, baseline: f32): v128 {
-  const sum = f32x4.add(f32x4.mul(fourSamples(at), f32x4.splat(near)), f32x4.mul(fourSamples(at + 2), f32x4.splat(far)));
-  return f32x4.sub(sum, f32x4.splat(baseline));
+  return plus(add(scale(fourSamples(at), near), scale(fourSamples(at + 2), far)), -baseline);
 }
 
 /** What has decayed is the trace's integral over the time constant. Each lane integrates every fourth sample. */
