@@ -1,5 +1,5 @@
 // Finds each crystal's basis, prepares it, and keeps it for all the actors of this thread.
-import { existsSync, readdirSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { crystalName, crystalShape, InputError, layout } from "agaflow";
 import { Analyser, PREPARED_BYTES, PSA_KERNEL } from "../../kernels/psa/mod.ts";
@@ -40,7 +40,8 @@ export async function basisFile(source: string, crystal: number, report: Report)
     return await nominalBasis(shape, (fraction) => report(`computing the basis of shape ${shape}`, fraction));
   }
   const names = [crystalName(crystal), shape].map((name) => `${name}.npz`);
-  const found = names.map((name) => join(source, name)).find((path) => existsSync(path));
+  const files = basisFiles(source);
+  const found = names.flatMap((name) => files.filter((file) => basename(file).toUpperCase() === name.toUpperCase()))[0];
   if (!found) {
     throw new InputError(`${source} has no basis for crystal ${crystalName(crystal)}: no ${names.join(" or ")}`);
   }
@@ -51,7 +52,9 @@ export async function basisFile(source: string, crystal: number, report: Report)
 export function basisFiles(source: string): string[] {
   if (source === NOMINAL) return ["A", "B", "C"];
   if (isOneFile(source)) return [source];
-  return readdirSync(source).filter((name) => /^(\d\d)?[ABC]\.npz$/.test(name)).map((name) => join(source, name));
+  return readdirSync(source).sort().filter((name) => /^(\d\d)?[ABC]\.npz$/i.test(name)).map((name) =>
+    join(source, name)
+  );
 }
 
 /** Changes whenever what a preparation would give does. */

@@ -53,7 +53,7 @@ export const LINK_STRENGTH = LINK_MEAN + 4 * COMPONENTS; // f32: the matrix's sq
 export const LINK_BYTES = LINK_STRENGTH + 32;
 
 /** The points among which two interactions in one segment are sought. The first ones are the most evenly spread. */
-export const PAIR_POINTS = 384;
+export const PAIR_POINTS = 768;
 export const POINT_COEFFICIENTS = 0; // i16 [component]
 export const POINT_PLACE = 2 * COMPONENTS; // f32 [x, y, z, 0]
 export const POINT_TRAPPING = POINT_PLACE + 16; // 4 x f32

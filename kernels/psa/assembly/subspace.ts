@@ -170,11 +170,11 @@ function uncertaintyOf(state: usize): f32 {
     inSteps(misfit, <f32>MISFIT_STEP) << 8 * HIT_MISFIT;
 }
 
-/** The pair gives the separation; their centre of energy is known better than either point. */
+/** The pair and the patches give the centre of energy about equally well, so the pair is moved half way to `centre`. */
 function writePair(hit: i32, centre: v128, start: f32, uncertainty: f32): void {
   const state = stateOf(hit), segment = segmentOf(hit), minorKev = minorShare * measuredEnergyOf(hit);
   const apart = sub(v128.load(minorPoint, POINT_PLACE), v128.load(majorPoint, POINT_PLACE));
-  const major = sub(centre, scale(apart, minorShare));
+  const major = scale(add(v128.load(majorPoint, POINT_PLACE), sub(centre, scale(apart, minorShare))), 0.5);
   writeHit(
     segment, measuredEnergyOf(hit) - minorKev, confined(state, major), start, v128.load(majorPoint, POINT_TRAPPING),
     ratingOf(state, inQuadrature(uncertainty, MAJOR_ERROR_MM)),
