@@ -13,7 +13,8 @@ const ALLOWED = {
   engine: ["adf", "sdk", "storage", "topology", "plugins"],
   actors: ["sdk", "storage", "kernels"],
   monitor: ["adf", "storage"],
-  cli: ["monitor", "adf", "sdk", "storage", "topology", "plugins", "engine", "kernels"],
+  web: ["monitor", "adf", "sdk", "storage", "plugins", "kernels", "actors"],
+  cli: ["web", "monitor", "adf", "sdk", "storage", "topology", "plugins", "engine", "kernels"],
 };
 
 const sources = globSync("{runtime,actors,kernels}/**/*.ts", { cwd: ROOT })

@@ -9,6 +9,7 @@ import { EXIT } from "./common.ts";
 import * as conditions from "./conditions.ts";
 import * as ctl from "./ctl.ts";
 import * as graph from "./graph.ts";
+import * as lab from "./lab.ts";
 import * as plugin from "./plugin.ts";
 import * as run from "./run.ts";
 import * as runs from "./runs.ts";
@@ -16,7 +17,7 @@ import * as schema from "./schema.ts";
 import * as validate from "./validate.ts";
 
 const program = new Command("agaflow").description(project.description).version(project.version).exitOverride();
-for (const command of [run, validate, graph, actors, schema, adf, ctl, runs, conditions, basis, plugin]) {
+for (const command of [run, validate, graph, actors, schema, adf, ctl, runs, conditions, basis, plugin, lab]) {
   command.declare(program);
 }
 

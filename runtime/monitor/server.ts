@@ -3,7 +3,10 @@ import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { InputError } from "../adf/error.ts";
 import { type Address, announce, formatAddress, isLoopback } from "./address.ts";
 
-/** By method and path, as in "GET /api/status". The result is sent as JSON; an `InputError` as status 409. */
+/**
+ * By method and path, as in "GET /api/status". The result is sent as JSON, unless it is a `Response`; an `InputError`
+ * as status 409.
+ */
 export type Routes = Record<string, (body: unknown) => unknown>;
 
 export interface Server extends AsyncDisposable {
@@ -52,21 +55,31 @@ function listen(address: Address, handler: (request: Request) => Promise<Respons
   }
 }
 
-export function serve(wanted: Address, routes: Routes): Server {
-  const token = Deno.env.get("AGAFLOW_TOKEN") || randomBytes(24).toString("hex");
-  const server = listen(wanted, async (request) => {
+const makeToken = (): string => Deno.env.get("AGAFLOW_TOKEN") || randomBytes(24).toString("hex");
+
+function route(wanted: Address, routes: Routes, token: string): Deno.HttpServer<Deno.NetAddr> {
+  return listen(wanted, async (request) => {
     try {
       refuseStrangers(request, isLoopback(wanted.hostname));
       const name = `${request.method} ${new URL(request.url).pathname}`;
       if (!Object.hasOwn(routes, name)) throw new Refusal(404, `there is only ${Object.keys(routes).join(" and ")}`);
-      return Response.json(
-        await routes[name](request.method === "GET" ? undefined : await authorisedBody(request, token)),
-      );
+      const result = await routes[name](request.method === "GET" ? undefined : await authorisedBody(request, token));
+      return result instanceof Response ? result : Response.json(result);
     } catch (error) {
       const status = error instanceof Refusal ? error.status : error instanceof InputError ? 409 : 500;
       return Response.json({ error: (error as Error).message }, { status });
     }
   });
+}
+
+/** Serves until the process ends. It is not a run, so `ctl` is not told of it. */
+export const serveToBrowsers = (wanted: Address, routes: Routes): Address => ({
+  hostname: wanted.hostname,
+  port: route(wanted, routes, makeToken()).addr.port,
+});
+
+export function serve(wanted: Address, routes: Routes): Server {
+  const token = makeToken(), server = route(wanted, routes, token);
   const address = { hostname: wanted.hostname, port: server.addr.port }, note = announce(address, token);
   return {
     address,

@@ -1,0 +1,67 @@
+// Bundles the lab's page and workers. The built-in actors go in as they are, but for the modules that read files.
+import { relative } from "node:path";
+import { fileURLToPath } from "node:url";
+import { build, type BuildOptions, type Plugin } from "esbuild";
+import { InputError } from "../adf/error.ts";
+import { printable } from "../plugins/sandbox/printable.ts";
+
+const pathOf = (file: string): string => fileURLToPath(new URL(file, import.meta.url));
+const ROOT = pathOf("../../");
+
+/** Each of these is replaced by the file of the same name in stand_ins/, which asks the server. */
+const READS_FILES = /(storage\/(kernels|nominal_basis|conditions\/calibrations)|actors\/psa\/bases)\.ts$/;
+const LIBRARIES = ["comlink", "fastest-levenshtein", "uplot", "uplot/dist/uPlot.min.css"];
+
+const COMMON: BuildOptions = { bundle: true, format: "esm", target: "es2023", tsconfigRaw: {}, logLevel: "silent" };
+
+const forBrowsers: Plugin = {
+  name: "for browsers",
+  setup(builder): void {
+    builder.onLoad({ filter: READS_FILES }, ({ path }) => ({
+      contents: `export * from ${JSON.stringify(pathOf(`stand_ins/${path.split("/").at(-1)}`))};`,
+    }));
+    // A wrapper names its kernel by its own URL, which a bundle would lose.
+    builder.onLoad({ filter: /kernels\/\w+\/mod\.ts$/ }, async ({ path }) => ({
+      contents: (await Deno.readTextFile(path)).replaceAll("import.meta.url", `"file:///${relative(ROOT, path)}"`),
+      loader: "ts",
+    }));
+  },
+};
+
+/** The text of each file, by its name. */
+export async function bundleLab(): Promise<Record<string, string>> {
+  // Importing a library makes Deno fetch it.
+  await Promise.all([import("comlink"), import("fastest-levenshtein"), import("uplot")]);
+  const { outputFiles } = await build({
+    ...{ ...COMMON, write: false, absWorkingDir: ROOT, outdir: "/", plugins: [forBrowsers] },
+    entryPoints: {
+      page: pathOf("page/main.ts"),
+      style: pathOf("page/style.css"),
+      worker: pathOf("worker/main.ts"),
+      guest: pathOf("worker/guest.ts"),
+    },
+    alias: Object.fromEntries(
+      ["agaflow", "agaflow/testing", ...LIBRARIES].map((name) => [name, fileURLToPath(import.meta.resolve(name))]),
+    ),
+  });
+  return Object.fromEntries(outputFiles.map(({ path, text }) => [path.slice(1), text]));
+}
+
+/** A worker has no import map, so the plugin's imports are rewritten. Its code is only parsed, and no file is read. */
+export async function linkPlugin(code: Uint8Array): Promise<string> {
+  const link: Plugin = {
+    name: "link",
+    setup: (builder) =>
+      builder.onResolve(
+        { filter: /^/ },
+        ({ path }) =>
+          path === "agaflow"
+            ? { path: "./guest.js", external: true }
+            : { errors: [{ text: `it imports "${path}", which a browser lacks` }] },
+      ),
+  };
+  // With no folder to start from, esbuild follows no pattern and no link to a source map.
+  const { outputFiles } = await build({ ...COMMON, write: false, stdin: { contents: code }, plugins: [link] })
+    .catch(({ errors, message }) => Promise.reject(new InputError(printable(errors?.[0]?.text ?? message))));
+  return outputFiles[0].text;
+}
