@@ -28,8 +28,8 @@ export default defineActor({
   summary: "Finds where in a crystal the gamma rays interacted, from the shapes of its pulses.",
   options: {
     basis: inputPath(
-      "A signal basis (.npz) for all crystals; a folder with one for each crystal (00A.npz) or else its shape (A.npz); " +
-        "or nominal, for the bases of ideal crystals.",
+      "A signal basis (.npz) for all crystals; a folder with one for each crystal (00A.npz) or else its shape " +
+        "(A.npz); or nominal, for the bases of ideal crystals.",
       [NOMINAL],
     ),
     method: choice("The search. adaptive and full are the classic ones.", ["subspace", "adaptive", "full"])

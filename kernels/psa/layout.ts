@@ -1,4 +1,5 @@
 // What the PSA kernel and its TypeScript side agree on. It holds plain numbers, since both import it.
+// The gaps in a record keep its matrices on cache lines.
 
 // A job tells the kernel what to do with one frame. Its words:
 export const JOB_FRAME = 0; // where the frame lies
@@ -11,7 +12,7 @@ export const LEAST_SIGNAL_SAMPLES = 20;
 export const MOST_HITS_PER_SEGMENT = 2;
 
 // ---- Method subspace.
-// Matrices are i16, in tiles of 4 outputs x 8 inputs, ordered [input pair][output][2]. Tiles run along the outputs first.
+// Matrices are i16, in tiles of 4 outputs x 8 inputs: [input pair][output][2]. Tiles run along the outputs first.
 export const TILE_OUTPUTS = 4;
 export const TILE_INPUTS = 8;
 export const TILE_BYTES = 64;
@@ -40,7 +41,8 @@ export const PATCH_LOG_SHARE = 52; // f32: the logarithm of its prior probabilit
 export const PATCH_SPREAD = 56; // f32: the variance of its positions, mm^2
 export const PATCH_PROJECTION = 64; // matrix: components -> axes
 export const PATCH_VARIANCES = PATCH_PROJECTION + 2 * COMPONENTS * AXES; // f32 [axis]
-export const PATCH_PLACE = PATCH_VARIANCES + 4 * AXES; // f32 [x, y, z, delay]: the mean, then the covariance with each axis
+/** f32 [x, y, z, delay]: the mean, then the covariance with each axis. */
+export const PATCH_PLACE = PATCH_VARIANCES + 4 * AXES;
 export const PATCH_LEVERS = PATCH_PLACE + 16 * (1 + AXES); // f32 [axis]: the squared length of those, without the delay
 export const PATCH_EXPANSION = PATCH_LEVERS + 4 * AXES + 48; // matrix: axes -> components
 export const PATCH_TRAPPING = PATCH_EXPANSION + 2 * COMPONENTS * AXES; // like PATCH_PLACE, for the four sensitivities
@@ -68,7 +70,8 @@ export const SEGMENT_RUN_STRENGTHS = 64; // f32 [run]: like LINK_STRENGTH, for t
 export const SEGMENT_PROJECTION = 192; // matrix: [run][bin] -> components
 export const SEGMENT_MEAN = SEGMENT_PROJECTION + 2 * RUNS * RUN_BINS * COMPONENTS; // f32 [run][bin], for each keV
 export const SEGMENT_CENTRES = SEGMENT_MEAN + 4 * RUNS * RUN_BINS; // matrix: ranked components -> patches
-export const SEGMENT_CENTRE_NORMS = SEGMENT_CENTRES + 2 * RANKED_COMPONENTS * PATCHES; // i32 [patch]: |centre|^2 / 2, then patch / 4 in the lowest bits
+/** i32 [patch]: |centre|^2 / 2, with patch / 4 in the lowest bits. */
+export const SEGMENT_CENTRE_NORMS = SEGMENT_CENTRES + 2 * RANKED_COMPONENTS * PATCHES;
 export const SEGMENT_PATCHES = SEGMENT_CENTRE_NORMS + 4 * PATCHES;
 export const SEGMENT_LINKS = SEGMENT_PATCHES + PATCHES * PATCH_BYTES; // [the other hit's segment]
 export const SEGMENT_POINTS = SEGMENT_LINKS + 36 * LINK_BYTES;

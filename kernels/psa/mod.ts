@@ -51,7 +51,7 @@ export class Analyser {
     this.data = new DataView(this.#kernel.memory.buffer);
   }
 
-  /** Room for a prepared basis, to be filled before the next call. Its `byteOffset` stands for the basis from then on. */
+  /** Room for a prepared basis, to be filled before the next call. Its `byteOffset` is the basis's address. */
   reserve(bytes: number): Uint8Array {
     const at = this.#free;
     this.#reach(at + bytes);

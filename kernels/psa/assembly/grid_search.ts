@@ -9,7 +9,7 @@ import {
 import {
   bitOf, CORE, coreTime, deadSegments, energyOf, hitCount, measuredEnergyOf, sampleOf, segmentOf, traceOf, writeHit,
 } from "./event";
-import { sumOfLanes } from "./vectors";
+import { shorts, sumOfLanes } from "./vectors";
 
 const PASSES = 4;
 /** The adaptive search gives a third or later hit below this the lattice only. */
@@ -61,8 +61,8 @@ function compare(channel: i32, energy: f32): void {
   if (deadSegments & bitOf(channel)) return;
   const from = RESIDUAL + 2 * TRACE_BYTES * channel, to = TARGET + TRACE_BYTES * comparedCount;
   for (let byte = 0; byte < TRACE_BYTES; byte += 8) {
-    const steps = i32x4.trunc_sat_f32x4_s(f32x4.nearest(scale(v128.load(from + 2 * byte), <f32>STEPS_PER_CHARGE / energy)));
-    v128.store64_lane(to + byte, i16x8.narrow_i32x4_s(steps, steps), 0);
+    const steps = f32x4.nearest(scale(v128.load(from + 2 * byte), <f32>STEPS_PER_CHARGE / energy));
+    v128.store64_lane(to + byte, shorts(steps, steps), 0);
   }
   store<u8>(COMPARED + comparedCount++, channel);
 }

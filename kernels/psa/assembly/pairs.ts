@@ -6,7 +6,7 @@ import { floats, sumOfLanes, sumsOf, UNIT } from "./vectors";
 
 /** Two interactions are told apart only if they are this far apart, and the weaker has this much. */
 const LEAST_SEPARATION_MM: f32 = 10, LEAST_KEV: f32 = 30, LEAST_SHARE: f32 = 0.15;
-/** A pair must cut the misfit to this share, and by a margin. A false split harms tracking more than a true one helps. */
+/** A pair must cut the misfit to this share, and by a margin: a false split harms more than a true one helps. */
 const MISFIT_RATIO: f32 = 0.4, MARGIN_CHI_SQUARE: f32 = 15;
 /** All pairs of this many evenly spread points are tried, to find where to start. */
 const COARSE_POINTS = 64;

@@ -21,7 +21,8 @@ export function multiply(
     const run = min(RUN, terms - first);
     for (let row = 0; row < rows; row += 4) {
       for (let column = 0; column < columns; column += 8) {
-        let low0 = all(0), low1 = low0, low2 = low0, low3 = low0, high0 = low0, high1 = low0, high2 = low0, high3 = low0;
+        let low0 = all(0), low1 = low0, low2 = low0, low3 = low0;
+        let high0 = low0, high1 = low0, high2 = low0, high3 = low0;
         let left = a + rowStride * row + termStride * first, right = b + rowBytes * first + 4 * column;
         for (let term = 0; term < run; term++, left += termStride, right += rowBytes) {
           const low = v128.load(right), high = v128.load(right, 16);

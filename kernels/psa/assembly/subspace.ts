@@ -20,7 +20,7 @@ import { weighPatches } from "./weighing";
 /** The variance that the other hits' coefficients are taken to have in the first pass, and its fall with each pass. */
 const FIRST_WARINESS: f32 = 0.024, WARINESS_DECAY: f32 = 0.38;
 /** The passes end once that adds less than this multiple of the noise. */
-const SETTLED: f32 = 1.5, MOST_PASSES = 6;
+const SETTLED: f32 = 2.5, MOST_PASSES = 6;
 /** Hits that share traces converge sooner if each steps past its estimate. The first step is a cautious one. */
 const FIRST_OVERSHOOT: f32 = -0.15, OVERSHOOT: f32 = 0.4;
 /** A hit's own signal in dead segments is doubted this much more than another hit's. */
@@ -31,7 +31,7 @@ const TOLERATED_DELAY: f32 = 0.4, MOST_DELAY: f32 = 5, MOST_REALIGNMENTS = 3;
 /** The patches' prior shrinks the delay that they give. */
 const DELAY_GAIN: f32 = 1.35;
 
-// The mean distance from the truth, from the posterior's width. Fitted to simulated crystals that differ from their basis.
+// The mean distance from the truth, as fitted to simulated crystals that differ from their basis.
 const LONE_ERROR_PER_WIDTH: f32 = 1, SHARED_ERROR_PER_WIDTH: f32 = 1.3, ERROR_PER_BLINDNESS: f32 = 2;
 const LEAST_ERROR_MM: f32 = 0.35, MAJOR_ERROR_MM: f32 = 2.5, MINOR_ERROR_MM: f32 = 4.5;
 
@@ -102,7 +102,8 @@ function setTarget(state: usize, located: i32): void {
   for (let byte = 0; byte < 4 * COMPONENTS; byte += 16) v128.store(REMAINDER + byte, v128.load(state + byte, HIT_SEEN));
   for (let hit = 0; hit < located; hit++) {
     const other = stateOf(hit), link = linkTo(state, hit) + LINK_MATRIX;
-    if (other != state) addProduct(REMAINDER, -kevOf(other) / (UNIT * UNIT), link, other + HIT_COEFFICIENTS, COMPONENTS);
+    if (other == state) continue;
+    addProduct(REMAINDER, -kevOf(other) / (UNIT * UNIT), link, other + HIT_COEFFICIENTS, COMPONENTS);
   }
   storeShorts(state + HIT_TARGET, REMAINDER, UNIT / kevOf(state));
 }

@@ -17,7 +17,7 @@ import { floats, lane0, productsOf, sumOfLanes, sumsOf, tile, tileOfPairs, UNIT 
 /** Chi-squares are divided by this share of the least of them, if that is more than LEAST_TEMPERATURE. */
 const TEMPERATURE_PER_CHI_SQUARE: f32 = 0.075, LEAST_TEMPERATURE: f32 = 1.3;
 /** A patch with less than this share of the best one's weight is not worth its time. */
-const FAINT: f32 = 0.02;
+const FAINT: f32 = 0.05;
 /** Nearer than about this, in mm, another hit makes a place no likelier. */
 const NEAR_MM: f32 = 3;
 /** Above 1, since the hits' own errors wash the attraction out. */

@@ -15,7 +15,7 @@ const DOUBLE_SHARE = 0.3;
 const MOST_PARTNERS = 200;
 /** In clustering, a millimetre counts like this much of a coefficient, so that a patch is compact in space too. */
 const COEFFICIENT_PER_MM = 0.05;
-/** The least variance of a patch, and the least in proportion to its greatest. They keep the kernel's numbers finite. */
+/** The least variance of a patch, and the least in proportion to its greatest, keep the kernel's numbers finite. */
 const LEAST_VARIANCE = 1e-7, LEAST_VARIANCE_RATIO = 1e-4;
 /** The prior rises from this at a segment's middle to 1 at this share of the mean squared distance from it. */
 const MIDDLE_FAVOUR = 0.05, RIM_START = 0.75;

@@ -36,8 +36,8 @@ export class Resampler {
   #width: number;
 
   /**
-   * Value k is the sum of taps[m] x the signal at (first + step k + m) samples of 10 ns after its start, in units of the
-   * full charge. Between its samples the signal is interpolated, and beyond its ends it is held.
+   * Value k is the sum of taps[m] x the signal at (first + step k + m) samples of 10 ns after its start, in units of
+   * the full charge. Between its samples the signal is interpolated, and beyond its ends it is held.
    */
   constructor(
     { samples, stepNs, t0Sample, scale }: Basis,
