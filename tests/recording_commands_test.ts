@@ -1,7 +1,8 @@
 // The recorder under run control, and the commands on what it writes.
 import assert from "node:assert/strict";
-import { cpSync } from "node:fs";
+import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { composite, concat, CONF, EVENT, frame, parse, psaFrame, RANC0, range } from "./support/frames.ts";
 import { killAndRecover } from "./support/kills.ts";
 import {
@@ -171,4 +172,21 @@ Deno.test("the run of format 1 that is kept as a fixture still opens, and verify
   scratch.write(name, bytes);
   const { code, stderr } = await scratch.agaflow("runs", "verify", "run");
   assert.deepEqual([code, /s001-c001\.adf is damaged: bytes/.test(stderr)], [1, true]);
+});
+
+Deno.test("frames from a pipe that falls silent reach the disk all the same", async () => {
+  using scratch = new Scratch();
+  await new Deno.Command("mkfifo", { args: [scratch.path("in.adf")] }).output();
+  const pipe = Deno.openSync(scratch.path("in.adf"), { read: true, write: true }), given = frames(0, 10);
+  const recording = record(scratch, "1 GB"), run = scratch.path("out/run_0001");
+  const written = async () => existsSync(run) ? (await readRun(run, { wait: false })).bytes.length : 0;
+  try {
+    pipe.writeSync(concat(given));
+    for (let polls = 0; polls < 600 && await written() < 1000; polls++) await sleep(50);
+    assert.equal(await written(), 1000);
+  } finally {
+    pipe.close();
+    await recording;
+  }
+  await assertHolds(run, given);
 });

@@ -14,6 +14,7 @@ const PATIENCE_MS = 300;
 const MOST_LIVE_BACKLOG_BYTES = 64e6;
 /** A source that is behind through no fault of its own gets this long before it can time out. */
 const CATCH_UP_MS = 2000;
+const TRICKLE_MS = 15;
 const MOST_TIMES = 20_000;
 
 const BUSY_MS = 10;
@@ -39,6 +40,8 @@ export class Source {
   /** Frames before this time go on by themselves. */
   #limit = -Infinity;
   #stopAt = Infinity;
+  /** Its frames come slowly, as from a pipe, so they must not wait for more while a crash could lose them. */
+  #trickles = false;
   /** When a full channel last kept it waiting. */
   #heldUpAt = -Infinity;
   #signal = new Signal();
@@ -128,7 +131,7 @@ export class Source {
     if (this.#phase === "exhausted" && this.#backlog.length === 0) return this.#advance(Infinity), this.#end();
     const bytes = this.#backlog.reduce((sum, { length }) => sum + length, 0), producing = this.#phase === "producing";
     // Half a batch is sure to be reached by one whole one.
-    const knowsWhatFollows = !producing || (this.live ? bytes > 0 : 2 * bytes >= this.batchBytes);
+    const knowsWhatFollows = !producing || (this.live || this.#trickles ? bytes > 0 : 2 * bytes >= this.batchBytes);
     if (knowsWhatFollows) this.#answer?.();
     if (producing && !this.slot.failed && (this.live ? bytes < MOST_LIVE_BACKLOG_BYTES : !knowsWhatFollows)) {
       await this.#produce();
@@ -137,7 +140,9 @@ export class Source {
 
   async #produce(): Promise<void> {
     let more = true;
+    const start = performance.now();
     await this.#attempt(async () => void (more = await this.slot.driver.produce()));
+    this.#trickles = performance.now() - start > TRICKLE_MS;
     if (!more) await this.#finish(true);
     await breathe();
   }

@@ -33,9 +33,10 @@ export class Starter {
     private readonly tell: (notice: Notice) => void,
   ) {
     const { nodes, number, placement } = setup;
-    const preferred = nodes.map(({ actor, options }) =>
-      actors.get(actor?.module ?? "")?.preferredBatchBytes?.(options) ?? Infinity
-    );
+    // A live run's chunks wait for the hold-off anyway, and small batches could make it fall behind.
+    const preferred = nodes.some(isLive)
+      ? []
+      : nodes.map(({ actor, options }) => actors.get(actor?.module ?? "")?.preferredBatchBytes?.(options) ?? Infinity);
     this.pool = new BatchPool(
       Math.min(placement.batchBytes, Math.max(LEAST_BATCH_BYTES, Math.floor(Math.min(...preferred)))),
     );
