@@ -1,15 +1,17 @@
 // Picks the first frames of a stream for `Hooks.prime`. The choice depends on the frames alone, not on the batches.
-import { type Batch, BatchPool, BatchWriter, lengthAt, MAX_FRAME_BYTES } from "../adf/mod.ts";
+import { type Batch, BatchPool, BatchWriter, lengthAt } from "../adf/mod.ts";
 
 const PRIMER_FRAMES = 256;
 const PRIMER_BYTES = 4 << 20;
+/** 180 primers may be collected at once, so each grows in small pieces. */
+const PIECE_BYTES = 64 << 10;
 /** 100 ms. The stream is held back meanwhile, so a quiet crystal must not keep a builder waiting for long. */
 const PRIMER_TICKS = 10_000_000;
 
 export class PrimerCollector {
   /** The primer is complete once the stream's watermark has passed this. */
   deadline = Infinity;
-  #writer = new BatchWriter(new BatchPool(PRIMER_BYTES + MAX_FRAME_BYTES));
+  #writer = new BatchWriter(new BatchPool(PIECE_BYTES));
   #frames = 0;
   #bytes = 0;
 
@@ -27,6 +29,10 @@ export class PrimerCollector {
   }
 
   take(): Batch | undefined {
-    return this.#writer.take()[0]?.copy();
+    const whole = new BatchWriter(new BatchPool(this.#bytes));
+    for (const piece of this.#writer.take()) {
+      for (let frame = 0; frame < piece.count; frame++) whole.copyFrom(piece, frame);
+    }
+    return whole.take()[0];
   }
 }
