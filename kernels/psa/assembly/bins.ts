@@ -1,13 +1,14 @@
 // Turns traces into the bins that are fitted: aligned on the signal's start, with white noise.
 import { SEGMENTS } from "../../../runtime/adf/layout";
 import { add, scale, setVector, vectorAt, xOf, yOf } from "../../common/assembly/lanes";
+import { rounded } from "../../common/assembly/rounding";
 import {
   BINS, COMPONENTS, LEAD_SAMPLES, RUN_BINS, RUNS, SEGMENT_MEAN, SEGMENT_PROJECTION, SEGMENT_RUN_STRENGTHS, SEGMENT_RUNS,
   TILE_BYTES, WHITENING,
 } from "../layout";
 import { bitOf, deadSegments, hitCount, sampleCount, traceOf } from "./event";
 import { HIT_COEFFICIENTS, kevOf, modelOf, stateOf } from "./hits";
-import { floats, shorts, sumsOf, UNIT } from "./vectors";
+import { floats, sumsOf, UNIT } from "./vectors";
 
 const TAP_BITS = 11, CHANNEL_BYTES = 2 * BINS;
 
@@ -36,7 +37,7 @@ export function binTraces(segments: u64, start: f32): void {
   const gain = <f32>(1 << TAP_BITS) / <f32>(2 - 2 * WHITENING);
   const before = -<f32>WHITENING * gain, middle = gain + before, early: f32 = 1 - late;
   const exact = f32x4(early * before, early * middle + late * before, early * gain + late * middle, late * gain);
-  const taps = shorts(f32x4.nearest(exact), exact);
+  const taps = rounded(exact, exact);
   const earlyTaps = xOf(taps), lateTaps = yOf(taps);
   const firstInside = max(0, 1 - first >> 1), endInside = min(BINS, (sampleCount - first >> 1) - 1);
 
@@ -101,7 +102,7 @@ export function predictDeadBins(segments: u64): void {
     for (let run = 0; run < RUNS; run++) {
       const place = runOf(model, run);
       if (!isDead(place)) continue;
-      const predicted = shorts(predictFour(state, run, 0), predictFour(state, run, 1));
+      const predicted = rounded(predictFour(state, run, 0), predictFour(state, run, 1));
       setVector(BINNED, place, i16x8.add_sat_s(vectorAt(BINNED, place), predicted));
     }
   }

@@ -1,10 +1,11 @@
 // What a hit's weighed patches say of it. Within a patch, everything is linear in the signal.
 import { add, all, div, dot, mul, plus, scale, square, sub, wOf, xOf, yOf, zOf } from "../../common/assembly/lanes";
+import { rounded } from "../../common/assembly/rounding";
 import {
   FRACTION_BITS, PATCH_CENTRE, PATCH_EXPANSION, PATCH_LEVERS, PATCH_PLACE, PATCH_SPREAD, PATCH_VARIANCES, TILE_BYTES,
 } from "../layout";
 import { HIT_COEFFICIENTS, HIT_NOISE, HIT_PLACE, HIT_WEIGHED, HIT_WEIGHTS, patchOf, pullsOf, weightOf } from "./hits";
-import { shorts, sumOfLanes, tile, UNIT } from "./vectors";
+import { sumOfLanes, tile, UNIT } from "./vectors";
 
 @inline function fourTerms(covariances: usize, pulls: v128): v128 {
   return add(
@@ -84,7 +85,7 @@ export function fitCoefficients(state: usize, overshoot: f32): void {
     first = i16x8.add_sat_s(first, i16x8.q15mulr_sat_s(v128.load(patch, PATCH_CENTRE), share));
     second = i16x8.add_sat_s(second, i16x8.q15mulr_sat_s(v128.load(patch, PATCH_CENTRE + 16), share));
     third = i16x8.add_sat_s(third, i16x8.q15mulr_sat_s(v128.load(patch, PATCH_CENTRE + 32), share));
-    const shift = shorts(
+    const shift = rounded(
       scale(mul(v128.load(pulls), v128.load(patch, PATCH_VARIANCES)), UNIT * weight),
       scale(mul(v128.load(pulls, 16), v128.load(patch, PATCH_VARIANCES + 16)), UNIT * weight),
     );

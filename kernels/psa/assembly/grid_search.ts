@@ -1,6 +1,7 @@
 // The classic searches: each hit in turn takes the grid point whose signal best matches what the others leave over.
 import { SEGMENTS } from "../../../runtime/adf/layout";
 import { add, scale } from "../../common/assembly/lanes";
+import { rounded } from "../../common/assembly/rounding";
 import {
   CELL_BYTES, CELL_NEIGHBOUR_COUNT, CELL_NEIGHBOURS, CELL_POINT, COMPARED_LEAD_SAMPLES, COMPARED_SAMPLES, GRID_BYTES,
   GRID_CELL_COUNT, GRID_CELLS, GRID_POINT_BYTES, GRID_POINT_COUNT, GRID_POINT_PLACE, GRID_POINT_SIGNAL,
@@ -9,7 +10,7 @@ import {
 import {
   bitOf, CORE, coreTime, deadSegments, energyOf, hitCount, measuredEnergyOf, sampleOf, segmentOf, traceOf, writeHit,
 } from "./event";
-import { shorts, sumOfLanes } from "./vectors";
+import { sumOfLanes } from "./vectors";
 
 const PASSES = 4;
 /** The adaptive search gives a third or later hit below this the lattice only. */
@@ -61,8 +62,8 @@ function compare(channel: i32, energy: f32): void {
   if (deadSegments & bitOf(channel)) return;
   const from = RESIDUAL + 2 * TRACE_BYTES * channel, to = TARGET + TRACE_BYTES * comparedCount;
   for (let byte = 0; byte < TRACE_BYTES; byte += 8) {
-    const steps = f32x4.nearest(scale(v128.load(from + 2 * byte), <f32>STEPS_PER_CHARGE / energy));
-    v128.store64_lane(to + byte, shorts(steps, steps), 0);
+    const steps = scale(v128.load(from + 2 * byte), <f32>STEPS_PER_CHARGE / energy);
+    v128.store64_lane(to + byte, rounded(steps, steps), 0);
   }
   store<u8>(COMPARED + comparedCount++, channel);
 }

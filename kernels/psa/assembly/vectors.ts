@@ -1,5 +1,6 @@
 // Fixed-point matrices in the tiles of layout.ts, and sums across lanes.
 import { add, mul, scale, wOf, xOf, yOf, zOf } from "../../common/assembly/lanes";
+import { rounded } from "../../common/assembly/rounding";
 import { COMPONENTS, FRACTION_BITS, TILE_BYTES, TILE_INPUTS } from "../layout";
 
 /** One, in fixed point. */
@@ -7,11 +8,6 @@ export const UNIT: f32 = <f32>(1 << FRACTION_BITS);
 
 @inline export function lane0(a: v128): f32 { return f32x4.extract_lane(a, 0); }
 @inline export function floats(a: v128): v128 { return f32x4.convert_i32x4_s(a); }
-
-/** Eight floats as i16, saturating. */
-@inline export function shorts(low: v128, high: v128): v128 {
-  return i16x8.narrow_i32x4_s(i32x4.trunc_sat_f32x4_s(low), i32x4.trunc_sat_f32x4_s(high));
-}
 
 @inline export function sumOfLanes(a: v128): f32 {
   const halves = add(a, v128.shuffle<f32>(a, a, 2, 3, 0, 1));
@@ -70,7 +66,7 @@ export function addProduct(to: usize, factor: f32, matrix: usize, input: usize, 
 
 /** Writes factor x the f32 components at `from` as i16. */
 @inline export function storeShorts(to: usize, from: usize, factor: f32): void {
-  v128.store(to, shorts(scale(v128.load(from, 0), factor), scale(v128.load(from, 16), factor)), 0);
-  v128.store(to, shorts(scale(v128.load(from, 32), factor), scale(v128.load(from, 48), factor)), 16);
-  v128.store(to, shorts(scale(v128.load(from, 64), factor), scale(v128.load(from, 80), factor)), 32);
+  v128.store(to, rounded(scale(v128.load(from, 0), factor), scale(v128.load(from, 16), factor)), 0);
+  v128.store(to, rounded(scale(v128.load(from, 32), factor), scale(v128.load(from, 48), factor)), 16);
+  v128.store(to, rounded(scale(v128.load(from, 64), factor), scale(v128.load(from, 80), factor)), 32);
 }
