@@ -1,6 +1,6 @@
 // What a plugin can be and do.
 import assert from "node:assert/strict";
-import { concat, parse, PSA, psaFrame, range } from "./support/frames.ts";
+import { concat, frame, parse, psaFrame, RANC0, range } from "./support/frames.ts";
 import { FRAMES, INPUT, pluginSource, READ, scratchWith, SMALL, through } from "./support/plugins.ts";
 import { Scratch } from "./support/run.ts";
 
@@ -133,15 +133,13 @@ Deno.test("a plugin's error names the frame and the line, and what was good befo
   assert.deepEqual(scratch.read("out.adf.incomplete"), INPUT.subarray(0, 2150));
 });
 
-Deno.test("a frame larger than a batch crosses the sandbox whole", async () => {
-  const large = psaFrame(5, 0, range(60_000).map(() => [0, 1, 2, 3, 4]));
+Deno.test("full batches, and a frame larger than a batch, cross the sandbox whole", async () => {
+  const small = range(30_000).map((n) => psaFrame(n, n % 2)),
+    large = psaFrame(4e4, 0, range(60_000).map(() => [0, 1, 2, 3, 4]));
   using scratch = scratchWith("start: () => ({ frame() {} })");
-  scratch.write("in.adf", concat([psaFrame(1), large, psaFrame(9)]));
-  assert.ok((await scratch.run(through())).complete);
-  assert.deepEqual(parse(scratch.read("out.adf")).map(({ id, bytes }) => [id, bytes.length]), [[PSA, 86], [
-    PSA,
-    large.length,
-  ], [PSA, 86]]);
+  scratch.write("in.adf", concat([...small, large, frame(RANC0, 5e4, new Uint8Array(12e6).fill(7))]));
+  assert.ok((await scratch.run(through({ each: ["00A", "00B"] }))).complete);
+  assert.ok(Buffer.from(scratch.read("out.adf")).equals(scratch.read("in.adf")));
 });
 
 Deno.test("a plugin that is wrongly declared or used is refused with the cause", async () => {

@@ -123,6 +123,18 @@ Deno.test("a plugin cannot grant itself a path through its options", async () =>
   assert.deepEqual((await around.run(through({ path: "private/notes.json" }))).warnings, ["p: [read nodeRead]"]);
 });
 
+Deno.test("a path in its options may lead through a link", async () => {
+  await using around = new Surroundings();
+  Deno.symlinkSync(around.path("private"), around.path("link"));
+  around.write(
+    "p/mod.ts",
+    pluginSource(`options: { folder: inputPath(""), file: outputFile("") }, start: ({ options }) => ({
+    beginRun: () => Deno.writeFileSync(options.file, Deno.readFileSync(options.folder + "/notes.json")) })`),
+  );
+  assert.ok((await around.run(through({ folder: "link", file: "link/copy.json" }), { workers: 1 })).complete);
+  assert.equal(around.text("private/copy.json"), around.text("private/notes.json"));
+});
+
 Deno.test("validate, pack and test run a plugin's code in the sandbox only", async () => {
   await using around = new Surroundings();
   const atLoad = `${around.attempts}\nconsole.log("worked: [" + await attempts() + "]");`;

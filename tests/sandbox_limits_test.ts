@@ -12,14 +12,20 @@ const doing = (misdeed) =>
   `trigger: { needs: [psa], gives: [recoil] }, start: () => ({
   async batch(input, out) { const { batch } = input; if (batch.timestamp(0) === 20000) { ${misdeed} } } })`;
 
-const SOON = { timeout: "1 s" }, LITTLE = { memory: "200 MB" };
+const SOON = { timeout: "2 s" }, LITTLE = { memory: "200 MB" };
 const MISDEEDS = {
-  "an endless loop": ["for (;;);", /gave no answer for 1 s/, SOON],
-  "an endless wait": ["await new Promise(() => {});", /gave no answer for 1 s/, SOON],
+  "an endless loop": ["for (;;);", /gave no answer for 2 s/, SOON],
+  "an endless wait": ["await new Promise(() => {});", /gave no answer for 2 s/, SOON],
   "runaway buffers": ["for (const all = [];;) all.push(new Uint8Array(1e7).fill(1));", /used more than 200 MB/, LITTLE],
   "a runaway heap": ["for (const all = [];;) all.push(new Array(1e5).fill(0.5));", /used more than 200 MB/, LITTLE],
   "runaway WebAssembly memory": [
     "new Uint8Array(new WebAssembly.Memory({ initial: 30000 }).buffer).fill(1); for (;;);",
+    /used more than 200 MB/,
+    LITTLE,
+  ],
+  "runaway writing to the file through which batches cross": [
+    `Deno.FsFile.prototype.seekSync = function () { for (const bytes = new Uint8Array(1e6);;) this.writeSync(bytes); };
+    out.create(psa, 5000);`,
     /used more than 200 MB/,
     LITTLE,
   ],
@@ -180,7 +186,6 @@ Deno.test(
     assert.ok(isAlive());
     child.kill("SIGKILL");
     await child.output();
-    for (let patience = 500; isAlive() && patience > 0; patience--) await delay(20);
-    assert.ok(!isAlive());
+    await until(() => !isAlive());
   },
 );

@@ -2,7 +2,7 @@
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { SandboxLink } from "../plugins/sandbox/process.ts";
-import { type Access, CAPABILITIES, joinAccess, pathsIn } from "../sdk/access.ts";
+import { type Access, CAPABILITIES, isSpecialPath, joinAccess, pathsIn } from "../sdk/access.ts";
 import { CACHE_VARIABLES, cacheFolder } from "../storage/cache.ts";
 import { linksIn, withRealPaths } from "../storage/links.ts";
 import { namesOf } from "../storage/output_file.ts";
@@ -13,8 +13,6 @@ const PROGRAM = fileURLToPath(new URL("../../", import.meta.url));
 /** The folder in which Deno keeps npm packages. Actors read style sheets and WebAssembly from theirs. */
 const LIBRARIES = fileURLToPath(import.meta.resolve("yaml")).replace(/(.*)\/yaml\/.*/, "$1");
 const COMPILER_VARIABLES = ["CI"];
-/** Deno opens these, /dev/stdin for one, only for a thread that has every permission. */
-const SPECIAL_PATH = /^\/(dev(?!\/shm)|proc|sys)(\/|$)/;
 
 function filesOf({ actor, options }: PlanNode): Access {
   const { inputPath, inputFiles, outputFile, outputFolder } = pathsIn(actor!.manifest.options, options);
@@ -34,10 +32,14 @@ export function permissionsOf(nodes: PlanNode[], sandboxes: SandboxLink[]): Deno
       env: [...CACHE_VARIABLES, ...COMPILER_VARIABLES],
     },
     ...nodes.map(filesOf),
-    ...sandboxes.map(({ socket }) => ({ read: [socket], write: [socket], net: [`unix:${socket}`] })),
+    ...sandboxes.map(({ socket, exchange }) => ({
+      read: [socket, exchange],
+      write: [socket, exchange],
+      net: [`unix:${socket}`],
+    })),
   ]);
-  if (access.read.some((path) => SPECIAL_PATH.test(path))) return "inherit";
   access.read = withRealPaths(access.read), access.write = withRealPaths(access.write);
+  if (access.read.some(isSpecialPath)) return "inherit";
   const declared = nodes.flatMap(({ actor }) => actor!.plugin ? [] : Object.keys(actor!.manifest.capabilities));
   return {
     ...Object.fromEntries(

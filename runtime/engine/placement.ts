@@ -73,7 +73,9 @@ function chainsOf(nodes: PlanNode[], consumers: number[][]): number[][] {
   const standsAlone = (node: PlanNode): boolean => node.optional || needsOwnThread(node);
   nodes.forEach((node, index) => {
     const [input] = node.inputs;
-    const fuses = node.inputs.length === 1 && consumers[input].length === 1 && nodes[input].actor &&
+    // In a stage of its own, a plugin works while its next batch is being made. Those of an `each` overlap anyway.
+    const overlaps = node.actor?.plugin !== undefined && node.name === node.group;
+    const fuses = !overlaps && node.inputs.length === 1 && consumers[input].length === 1 && nodes[input].actor &&
       node.actor?.manifest.role !== "builder" && !standsAlone(node) && !standsAlone(nodes[input]);
     if (fuses) (chainOf[index] = chainOf[input]).push(index);
     else chains.push(chainOf[index] = [index]);

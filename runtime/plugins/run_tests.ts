@@ -3,7 +3,7 @@ import { globSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { InputError } from "../adf/error.ts";
-import { confinement } from "./sandbox/program.ts";
+import { confinement, makeScratch } from "./sandbox/program.ts";
 import { compile, readSource } from "./source.ts";
 
 const NOT_SOURCES = ["node_modules", "target"];
@@ -22,7 +22,7 @@ export async function runTests(path: string): Promise<boolean> {
   const imports = tests.map((file) => `import ${JSON.stringify(`./${file}`)};`).join("");
   const { code, kernels } = await compile(source, imports, pathToFileURL(`${folder}/`).href);
 
-  const scratch = await Deno.realPath(await Deno.makeTempDir({ prefix: "agaflow-" }));
+  const scratch = await makeScratch();
   try {
     const placed = (name: string, bytes: Uint8Array): string => {
       Deno.writeFileSync(join(scratch, name), bytes);

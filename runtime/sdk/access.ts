@@ -13,6 +13,9 @@ export function joinAccess(all: Access[]): Required<Access> {
   return Object.fromEntries(CAPABILITIES.map((capability) => [capability, joined(capability)])) as Required<Access>;
 }
 
+/** Deno opens these, /dev/stdin and /dev/shm among them, only for code that has every permission. */
+export const isSpecialPath = (path: string): boolean => /^\/(dev|proc|sys)(\/|$)/.test(path);
+
 export type PathKind = "inputPath" | "inputFiles" | "outputFile" | "outputFolder";
 type Replace = (path: string, kind: PathKind) => string;
 

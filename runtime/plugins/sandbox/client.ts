@@ -38,6 +38,8 @@ export class SandboxClient {
   ended?: Promise<InputError>;
   /** Of the spectra that its actors have handed over. */
   bins = 0;
+  /** How many have been started in it. */
+  actors = 0;
   #wire: Wire;
   #waiting = new Map<number, PromiseWithResolvers<Answer>>();
   #requests = 0;
@@ -63,12 +65,12 @@ export class SandboxClient {
   }
 
   private constructor(
-    private readonly connection: Deno.Conn,
+    connection: Deno.Conn,
     private readonly link: SandboxLink,
     readonly terms: Terms,
     readonly pool: BatchPool,
   ) {
-    this.#wire = new Wire(connection);
+    this.#wire = new Wire(connection, link.exchange);
     this.#listen();
   }
 
@@ -90,9 +92,8 @@ export class SandboxClient {
     if (this.ended) throw await this.ended;
     const id = this.#requests++, answer = Promise.withResolvers<Answer>();
     this.#waiting.set(id, answer);
-    const sent = this.#wire.send({ id, ...request }, batches, files).catch(async () =>
-      Promise.reject(await this.end())
-    );
+    const sent = this.#wire.send({ id, ...request }, batches, files, "actor" in request ? request.actor : undefined)
+      .catch(async () => Promise.reject(await this.end()));
     // An answer alone does not show that the batches have been read, and may be reused.
     this.#unfinished++;
     const [result] = await Promise.all([answer.promise, sent]).finally(() => this.#unfinished--);
@@ -138,7 +139,7 @@ export class SandboxClient {
       this.end(broken ? `was stopped: ${printable(error.message)}` : undefined);
     }
     clearInterval(this.#timer);
-    this.connection.close();
+    this.#wire.close();
   }
 
   async #hear(): Promise<void> {

@@ -15,14 +15,12 @@ import { type ActorRequest, Violation } from "./wire.ts";
 
 const MOST_WARNINGS = 20;
 
-let drivers = 0;
-
 export class SandboxedDriver implements ActorHandle {
   account: Account = emptyAccount();
   state: NonNullable<Answer["state"]> = { advances: false };
   readonly stateless: boolean;
   readonly spectra = new Map<string, Spectrum>();
-  #number = drivers++;
+  #number: number;
   #audit: Audit;
   #given: Batch[] = [];
   #outputs: string[] = [];
@@ -56,6 +54,7 @@ export class SandboxedDriver implements ActorHandle {
     { actor }: PlanNode,
     private readonly context: Circumstances,
   ) {
+    this.#number = client.actors++;
     this.stateless = actor!.manifest.stateless;
     this.#audit = new Audit(actor!.manifest, context.catalogue);
   }

@@ -5,7 +5,7 @@ import { Driver, Fault, isExpected } from "../../sdk/driver.ts";
 import { provideKernel } from "../../sdk/kernel.ts";
 import { frameTypesOf, manifestOf, recordsAmong } from "../../sdk/manifest.ts";
 import type { FaultReport, Reply } from "./reply.ts";
-import { socketIn } from "./warden.ts";
+import { exchangeIn, socketIn } from "./warden.ts";
 import { type ActorRequest, type Cargo, type Contents, type Delivery, type Request, Wire } from "./wire.ts";
 
 const MOST_WARNINGS = 20;
@@ -115,7 +115,7 @@ class Guest {
     }
     const instance = this.#instances[request.actor] ??= this.#makeInstance!();
     const [reply, batches, spectra] = await instance.answer(request, deliveries.map(takeIn)[0]);
-    await this.wire.send({ id, ...reply }, batches, spectra);
+    await this.wire.send({ id, ...reply }, batches, spectra, request.actor);
     for (const batch of batches) this.#pool.giveBack(batch);
   }
 
@@ -133,7 +133,7 @@ export async function serve(folder: string): Promise<void> {
   const scope = self as unknown as Worker & EventTarget, tellWarden = scope.postMessage.bind(scope);
   const listener = Deno.listen({ transport: "unix", path: socketIn(folder) });
   tellWarden("listening");
-  const connection = await listener.accept();
+  const wire = new Wire(await listener.accept(), exchangeIn(folder));
   listener.close();
   Deno.permissions.revokeSync({ name: "net", host: `unix:${socketIn(folder)}` });
   // Reading stays: the folder holds nothing private, and a grant of any folder above it would go too.
@@ -143,5 +143,5 @@ export async function serve(folder: string): Promise<void> {
   const crash = (event: Event, cause: unknown): void => (event.preventDefault(), tellWarden(String(cause)));
   addEventListener("error", (event) => crash(event, event.error ?? event.message));
   addEventListener("unhandledrejection", (event) => crash(event, event.reason));
-  await new Guest(new Wire(connection)).serve().catch(() => {});
+  await new Guest(wire).serve().catch(() => {});
 }

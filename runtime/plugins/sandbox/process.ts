@@ -1,13 +1,12 @@
 // A sandbox's process, as the main thread sees it.
 import { existsSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { type Access, joinAccess } from "../../sdk/access.ts";
 import { InputError } from "../../adf/error.ts";
-import { confinement, sandboxProgram } from "./program.ts";
+import { confinement, makeScratch, sandboxProgram, scratchParent } from "./program.ts";
 import { printable } from "./printable.ts";
-import { socketIn, verdictIn } from "./warden.ts";
+import { exchangeIn, socketIn, verdictIn } from "./warden.ts";
 
 /** "end" is answered with how the process ended. After that, "renew" starts another, and is answered when it has. */
 export type Order = "end" | "renew";
@@ -15,6 +14,7 @@ export type Order = "end" | "renew";
 /** How a thread reaches a sandbox. The port takes orders. */
 export interface SandboxLink {
   socket: string;
+  exchange: string;
   port: MessagePort;
 }
 
@@ -64,11 +64,11 @@ export class SandboxProcess {
 
   /** Resolves when it is listening. It has run none of a plugin's code by then. */
   static async start(access: Access, memoryBytes: number, log: (line: string) => void): Promise<SandboxProcess> {
-    const above = access.write?.find((path) => `${tmpdir()}/`.startsWith(join(path, "/")));
+    const above = access.write?.find((path) => `${scratchParent()}/`.startsWith(join(path, "/")));
     if (above) {
       throw new InputError(`a plugin cannot be granted ${above} to write to: sandboxes keep their settings there`);
     }
-    const folder = await Deno.realPath(await Deno.makeTempDir({ prefix: "agaflow-" }));
+    const folder = await makeScratch();
     const own = { read: [folder], write: [folder], net: [`unix:${socketIn(folder)}`] };
     const { flags, env } = await confinement(joinAccess([access, own]), folder);
     const v8 = `--v8-flags=--no-liftoff,--max-old-space-size=${Math.ceil(memoryBytes / 1e6) + HEAP_MARGIN_MB}`;
@@ -89,7 +89,7 @@ export class SandboxProcess {
     private readonly log: Log,
   ) {
     const { port1, port2 } = new MessageChannel();
-    this.link = { socket: socketIn(folder), port: port2 };
+    this.link = { socket: socketIn(folder), exchange: exchangeIn(folder), port: port2 };
     this.#port = port1;
     port1.onmessage = ({ data }: MessageEvent<Order>) => {
       this.#turn = this.#turn.then(async () =>
@@ -111,6 +111,7 @@ export class SandboxProcess {
   /** Returns whether it is listening. */
   async #spawn(): Promise<boolean> {
     for (const path of [socketIn, verdictIn]) rmSync(path(this.folder), { force: true });
+    Deno.writeTextFileSync(exchangeIn(this.folder), "");
     const child = this.command.spawn(), reader = child.stdout.getReader(), { done } = await reader.read();
     reader.releaseLock();
     this.#running = { child, output: Promise.all([this.log.drain(child.stdout), this.log.drain(child.stderr)]) };

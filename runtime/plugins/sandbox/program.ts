@@ -1,8 +1,9 @@
 // The one file that a sandbox runs, and the command line that confines it.
 import { globSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { type Access, joinAccess } from "../../sdk/access.ts";
+import { type Access, isSpecialPath, joinAccess } from "../../sdk/access.ts";
 import { cachedFile, digest } from "../../storage/cache.ts";
 
 const RUNTIME = fileURLToPath(new URL("../../", import.meta.url));
@@ -33,6 +34,13 @@ export function sandboxProgram(): Promise<string> {
   const files = [...sdkFiles(), ...globSync("plugins/sandbox/*.ts", { cwd: RUNTIME }).sort()];
   return program = cachedFile(`sandbox-${digest(...files.map(readRuntimeFile))}.js`, bundleProgram);
 }
+
+export function scratchParent(): string {
+  const usual = Deno.realPathSync(tmpdir());
+  return isSpecialPath(usual) ? "/tmp" : usual;
+}
+
+export const makeScratch = (): Promise<string> => Deno.makeTempDir({ dir: scratchParent(), prefix: "agaflow-" });
 
 /** Nothing can be made under this, so Deno keeps no caches, and web storage has no way onto the disk. */
 const NOWHERE = "/dev/null/nowhere";

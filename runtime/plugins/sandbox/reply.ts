@@ -26,6 +26,7 @@ export const Reply = v.object({
   id: Count,
   batches: v.array(v.object({ length: Count, count: Count })),
   files: v.array(Count),
+  region: v.optional(v.pipe(Count, v.maxValue(2 ** 24))),
   fault: v.optional(FaultReport),
   result: v.optional(v.union([v.string(), v.boolean()])),
   manifest: v.optional(v.unknown()),

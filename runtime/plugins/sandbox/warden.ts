@@ -2,8 +2,10 @@
 import { CAPABILITIES } from "../../sdk/access.ts";
 
 const MEMORY_CHECK_MS = 10;
+const BLOCK_BYTES = 512;
 
 export const socketIn = (folder: string): string => `${folder}/socket`;
+export const exchangeIn = (folder: string): string => `${folder}/exchange`;
 /** The file in which the warden says why it ended the process. */
 export const verdictIn = (folder: string): string => `${folder}/verdict`;
 
@@ -23,8 +25,10 @@ export async function watch(program: string, folder: string, memoryBytes: number
     guest.onmessage = ({ data }) => end(`crashed: ${data}`);
     console.log("listening");
   };
+  // The plugin could get hold of this file and fill the disk through it.
+  const exchange = Deno.openSync(exchangeIn(folder));
   setInterval(() => {
-    if (Deno.memoryUsage().rss <= memoryBytes) return;
+    if (Deno.memoryUsage().rss + BLOCK_BYTES * exchange.statSync().blocks! <= memoryBytes) return;
     end(`used more than ${memoryBytes / 1e6} MB. If it needs that, raise sandbox.memory`);
   }, MEMORY_CHECK_MS);
 

@@ -1,4 +1,5 @@
 // What crosses a sandbox's socket. A packet is the length of a JSON head, the head, and the bytes that it announces.
+// Many bytes go through a file instead, in which each actor has a region: the page cache costs a sixth of a socket.
 import { type Batch, type BatchPool, InputError, type Policy } from "../../adf/mod.ts";
 import type { Outcome } from "../../sdk/actor.ts";
 import type { TypeName } from "../../sdk/manifest.ts";
@@ -21,6 +22,8 @@ export type Request =
 export interface Contents {
   batches: { length: number; count: number }[];
   files: number[];
+  /** The region of the exchange file that holds them, if they do not follow on the socket. */
+  region?: number;
 }
 
 /** The frames of `batch` have not been taken in yet: it counts none, and nothing says that they are sound. */
@@ -43,6 +46,7 @@ const MOST_HEAD_BYTES = 4 << 20;
 const ORIGIN_BYTES = 2 * Float64Array.BYTES_PER_ELEMENT;
 /** Smaller pieces are cheaper to copy than to give a system call each. */
 const STAGING_BYTES = 1 << 16;
+const REGION_BYTES = 8 << 20;
 
 function originsOf(batch: Batch): Uint8Array {
   const origins = new Float64Array(2 * batch.count);
@@ -57,18 +61,29 @@ export class Wire {
   #outgoing = new Uint8Array(STAGING_BYTES);
   #incoming = new Uint8Array(STAGING_BYTES);
   #unread = this.#incoming.subarray(0, 0);
+  #exchange: Deno.FsFile;
 
-  constructor(private readonly connection: Deno.Conn) {}
+  constructor(private readonly connection: Deno.Conn, exchange: string) {
+    this.#exchange = Deno.openSync(exchange, { read: true, write: true });
+  }
 
-  /** The batches and files must stay as they are until it resolves. */
-  send(message: object, batches: Batch[] = [], files: Uint8Array[] = []): Promise<void> {
+  close(): void {
+    this.connection.close();
+    this.#exchange.close();
+  }
+
+  /** The batches and files must stay as they are until it resolves. What `region` held must have been read. */
+  send(message: object, batches: Batch[] = [], files: Uint8Array[] = [], region?: number): Promise<void> {
+    const cargo = [...batches.flatMap((batch) => [batch.frames, originsOf(batch)]), ...files];
+    const deposited = region !== undefined && this.#deposit(cargo, region);
     const contents: Contents = {
       batches: batches.map(({ length, count }) => ({ length, count })),
       files: files.map(({ length }) => length),
+      region: deposited ? region : undefined,
     };
     const head = new TextEncoder().encode(JSON.stringify({ ...message, ...contents }));
     const prefix = new Uint8Array(Uint32Array.of(head.length).buffer);
-    const pieces = [prefix, head, ...batches.flatMap((batch) => [batch.frames, originsOf(batch)]), ...files];
+    const pieces = [prefix, head, ...deposited ? [] : cargo];
     return this.#sending = this.#sending.then(() => this.#write(pieces));
   }
 
@@ -79,20 +94,44 @@ export class Wire {
     return JSON.parse(new TextDecoder().decode(await this.#fill(new Uint8Array(length))));
   }
 
-  async readCargo({ batches, files }: Contents, pool: BatchPool, mostBytes = Infinity): Promise<Cargo> {
+  async readCargo({ batches, files, region }: Contents, pool: BatchPool, mostBytes = Infinity): Promise<Cargo> {
     const held = batches.map(({ length, count }) => Math.max(length, pool.batchBytes) + ORIGIN_BYTES * count);
     if ([...held, ...files].reduce((a, b) => a + b, 0) > mostBytes) {
       throw new Violation("it gave out more at once than its memory limit");
     }
-    const cargo: Cargo = { deliveries: [], files: [] };
-    for (const { length, count } of batches) {
-      const batch = pool.take(length), origins = new Float64Array(2 * count);
-      await this.#fill(batch.bytes.subarray(0, length));
-      await this.#fill(new Uint8Array(origins.buffer));
-      cargo.deliveries.push({ batch, length, origins });
-    }
-    for (const length of files) cargo.files.push(await this.#fill(new Uint8Array(length)));
+    const deliveries = batches.map(({ length, count }) => ({
+      batch: pool.take(length),
+      length,
+      origins: new Float64Array(2 * count),
+    }));
+    const cargo: Cargo = { deliveries, files: files.map((length) => new Uint8Array(length)) };
+    const targets = [
+      ...deliveries.flatMap((
+        { batch, length, origins },
+      ) => [batch.bytes.subarray(0, length), new Uint8Array(origins.buffer)]),
+      ...cargo.files,
+    ];
+    if (region !== undefined) this.#withdraw(targets, region);
+    else for (const target of targets) await this.#fill(target);
     return cargo;
+  }
+
+  /** Returns false if the pieces had better take the socket, as when the disk is full. */
+  #deposit(pieces: Uint8Array[], region: number): boolean {
+    const bytes = pieces.reduce((sum, { length }) => sum + length, 0);
+    if (bytes <= STAGING_BYTES || bytes > REGION_BYTES) return false;
+    try {
+      this.#exchange.seekSync(region * REGION_BYTES, Deno.SeekMode.Start);
+      return pieces.every((piece) => this.#exchange.writeSync(piece) === piece.length);
+    } catch {
+      return false;
+    }
+  }
+
+  #withdraw(targets: Uint8Array[], region: number): void {
+    this.#exchange.seekSync(region * REGION_BYTES, Deno.SeekMode.Start);
+    if (targets.every((target) => (this.#exchange.readSync(target) ?? 0) === target.length)) return;
+    throw new Violation("it announced more bytes than it gave");
   }
 
   async #write(pieces: Uint8Array[]): Promise<void> {
