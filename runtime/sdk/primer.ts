@@ -1,8 +1,8 @@
 // Picks the first frames of a stream for `Hooks.prime`. The choice depends on the frames alone, not on the batches.
-import { type Batch, BatchPool, BatchWriter, lengthAt } from "../adf/mod.ts";
+import { Batch, BatchPool, BatchWriter, lengthAt } from "../adf/mod.ts";
 
 const PRIMER_FRAMES = 256;
-const PRIMER_BYTES = 4 << 20;
+const PRIMER_BYTES = 1 << 20;
 /** 180 primers may be collected at once, so each grows in small pieces. */
 const PIECE_BYTES = 64 << 10;
 /** 100 ms. The stream is held back meanwhile, so a quiet crystal must not keep a builder waiting for long. */
@@ -29,10 +29,6 @@ export class PrimerCollector {
   }
 
   take(): Batch | undefined {
-    const whole = new BatchWriter(new BatchPool(this.#bytes));
-    for (const piece of this.#writer.take()) {
-      for (let frame = 0; frame < piece.count; frame++) whole.copyFrom(piece, frame);
-    }
-    return whole.take()[0];
+    return this.#frames > 0 ? Batch.join(this.#writer.take()) : undefined;
   }
 }
