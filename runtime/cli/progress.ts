@@ -16,29 +16,31 @@ const write = (text: string): void => void Deno.stderr.writeSync(new TextEncoder
 
 export class ProgressDisplay {
   #onTerminal = Deno.stderr.isTerminal();
-  #started = new Map<string, number>();
+  /** When each last got the line, and how far it was then. */
+  #since = new Map<string, { at: number; fraction: number }>();
   #latest = { activity: "", at: -Infinity };
   #shown = -Infinity;
   #drawn = false;
 
   /** `fraction` runs from 0 to 1, and is left out when the end is not known. */
   show(activity: string, fraction = NaN, detail = ""): void {
-    const now = performance.now(), isNew = !this.#started.has(activity);
-    if (isNew) this.#started.set(activity, now);
+    const now = performance.now(), isNew = !this.#since.has(activity), takesOver = activity !== this.#latest.activity;
     // When two go on at once, the later one keeps the line for as long as it makes progress.
-    else if (activity !== this.#latest.activity && now - this.#latest.at < QUIET_MS) return;
+    if (takesOver && !isNew && now - this.#latest.at < QUIET_MS) return;
+    if (takesOver) this.#since.set(activity, { at: now, fraction });
     this.#latest = { activity, at: now };
     if (!isNew && now - this.#shown < (this.#onTerminal ? REDRAW_MS : PLAIN_LINE_MS)) return;
     this.#shown = now;
-    const parts = [activity], seconds = (now - this.#started.get(activity)!) / 1000;
+    const parts = [activity], since = this.#since.get(activity)!;
+    const seconds = (now - since.at) / 1000, gained = fraction - since.fraction;
     if (fraction >= 0) {
       const cells = Math.round(BAR_CELLS * Math.min(1, fraction));
       if (this.#onTerminal) parts.push("█".repeat(cells) + "░".repeat(BAR_CELLS - cells));
       parts.push(`${Math.floor(100 * fraction)} %`);
     }
     if (detail) parts.push(detail);
-    if (fraction > 0 && fraction < 1 && seconds > 0.2) {
-      parts.push(`${formatSeconds(seconds * (1 / fraction - 1))} left`);
+    if (gained > 0 && fraction < 1 && seconds > 0.2) {
+      parts.push(`${formatSeconds(seconds * (1 - fraction) / gained)} left`);
     }
     const line = parts.join("  ");
     // A line that wraps could not be erased.
