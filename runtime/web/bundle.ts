@@ -1,7 +1,7 @@
 // Bundles the lab's page and workers. The built-in actors go in as they are, but for the modules that read files.
 import { relative } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build, type BuildOptions, type Plugin } from "esbuild";
+import { build, type BuildOptions, type OnLoadResult, type Plugin } from "esbuild";
 import { InputError } from "../adf/error.ts";
 import { printable } from "../plugins/sandbox/printable.ts";
 
@@ -51,16 +51,18 @@ export async function bundleLab(): Promise<Record<string, string>> {
 export async function linkPlugin(code: Uint8Array): Promise<string> {
   const link: Plugin = {
     name: "link",
-    setup: (builder) =>
+    setup(builder): void {
+      const refuse = (what: string): OnLoadResult => ({
+        errors: [{ text: `the plugin imports ${what}, which a browser lacks` }],
+      });
       builder.onResolve(
         { filter: /^/ },
-        ({ path }) =>
-          path === "agaflow"
-            ? { path: "./guest.js", external: true }
-            : { errors: [{ text: `it imports "${path}", which a browser lacks` }] },
-      ),
+        ({ path }) => path === "agaflow" ? { path: "./guest.js", external: true } : refuse(`"${path}"`),
+      );
+      // An import with a pattern gets past that.
+      builder.onLoad({ filter: /^/ }, () => refuse("files"));
+    },
   };
-  // With no folder to start from, esbuild follows no pattern and no link to a source map.
   const { outputFiles } = await build({ ...COMMON, write: false, stdin: { contents: code }, plugins: [link] })
     .catch(({ errors, message }) => Promise.reject(new InputError(printable(errors?.[0]?.text ?? message))));
   return outputFiles[0].text;

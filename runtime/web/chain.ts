@@ -30,7 +30,7 @@ const SIMULATE = { actor: simulator, unit: "decays" };
 
 export const STEPS: Record<string, Step> = {
   hits: { ...SIMULATE, title: "Transport", options: { emit: "hits", truth: true, decays: 10_000 } },
-  raw: { ...SIMULATE, title: "Transport and digitiser", options: { crystals: SHAPE_A, decays: 1000 } },
+  raw: { ...SIMULATE, title: "Transport and digitiser, 60 crystals", options: { crystals: SHAPE_A, decays: 1000 } },
   calibrated: { ...CALIBRATE, title: "Preprocessing", unit: "crystal events", from: "raw" },
   psa: { ...ANALYSE, title: "PSA", unit: "crystal events", from: "calibrated" },
   events: { ...BUILD, title: "Event building", unit: "frames", from: "hits" },

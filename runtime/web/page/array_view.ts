@@ -2,14 +2,14 @@
 import { withCrystals } from "../../../kernels/common/array_options.ts";
 import { A180, CRYSTAL_LENGTH, CRYSTAL_RADIUS, shapeOf, toWorld, type Vector } from "../../../kernels/geometry/mod.ts";
 import type { ArrayResult, Method, Ray, Track } from "../worker/array.ts";
-import { byId, counted, fillTable, fixed, html, isFromFile, say, span, stepper, valuesOf } from "./dom.ts";
+import { byId, counted, fillTable, fixed, html, say, showsFile, span, stepper, valuesOf } from "./dom.ts";
 import { plot } from "./plot.ts";
 import { Scene } from "./scene.ts";
 import { lab, latestOnly } from "./work.ts";
 
 const CENTRE: Vector = [0, 0, 0];
 const STEEL = "#7f9fe0", PLAIN = "#c4cddd";
-const SHELL_MM = 240, LABEL_MM = 330, MOST_LABELS = 14;
+const SHELL_MM = 240, AXIS_MM = 310, MOST_LABELS = 14;
 
 /** Neighbours in the list are a golden angle apart in hue. */
 const colourOf = (ray?: number): string => ray === undefined ? PLAIN : `oklch(0.8 0.16 ${220 + 137.5 * ray})`;
@@ -37,7 +37,7 @@ let event: ArrayResult | undefined, present = A180.map((_, crystal) => crystal);
 function paintCrystals(scene: Scene, fired: Set<number>): void {
   for (const crystal of present) {
     const nearness = 0.5 + scene.project(A180[crystal].translation).near / (2 * SHELL_MM);
-    scene.line(CRYSTALS[crystal][0], { colour: STEEL, alpha: 0.05 + 0.3 * nearness ** 2, fill: 0.06 * nearness });
+    scene.line(CRYSTALS[crystal][0], { colour: STEEL, alpha: 0.08 + 0.4 * nearness ** 2, fill: 0.08 * nearness });
   }
   for (const [front, back] of [...fired].map((crystal) => CRYSTALS[crystal])) {
     const sides = front.map((corner, k) => [corner, back[k], back.at(k - 1)!, front.at(k - 1)!]);
@@ -48,8 +48,8 @@ function paintCrystals(scene: Scene, fired: Set<number>): void {
 function paint(scene: Scene): void {
   const { hits = [], rays = [] } = event ?? {}, method = valuesOf("method").method as Method | "truth";
   paintCrystals(scene, new Set(hits.map(({ crystal }) => crystal)));
-  scene.line([[0, 0, -LABEL_MM + 20], [0, 0, LABEL_MM - 20]], { colour: PLAIN, alpha: 0.25 });
-  scene.label([0, 0, LABEL_MM - 10], "z", STEEL);
+  scene.line([[0, 0, -AXIS_MM], [0, 0, AXIS_MM]], { colour: PLAIN, alpha: 0.25 });
+  scene.label([0, 0, AXIS_MM], "z", STEEL);
   const tracks = rays.flatMap((ray, index) => {
     const colour = colourOf(index), { truth } = ray;
     if (truth) scene.line([CENTRE, ...truth.path], { colour, alpha: 0.7, dashed: true });
@@ -61,7 +61,7 @@ function paint(scene: Scene): void {
   }
   scene.ball(CENTRE, 3.5, { colour: "white", fill: 1, glows: true });
   for (const { keV, path: [first], colour } of tracks.slice(0, MOST_LABELS)) {
-    scene.label(first.map((mm) => mm * LABEL_MM / Math.hypot(...first)) as Vector, fixed(keV, 0), colour);
+    scene.label(first, fixed(keV, 0), colour);
   }
 }
 
@@ -77,8 +77,10 @@ function trackCell(tracks: Track[], { truth }: Ray): HTMLElement | string {
 }
 
 export function showEvent(result: ArrayResult): void {
-  const { rays, hits, note } = event = result, hasTruth = rays.some(({ truth }) => truth);
-  if (isFromFile()) present = A180.map((_, crystal) => crystal);
+  const { rays, hits } = event = result, hasTruth = rays.some(({ truth }) => truth);
+  if (showsFile("array")) present = A180.map((_, crystal) => crystal);
+  byId("stage").classList.toggle("no-truth", !hasTruth);
+  if (!hasTruth && valuesOf("method").method === "truth") byId<HTMLFormElement>("method").reset();
   fillTable(
     "rays",
     ["", ...hasTruth ? ["Emitted", "Deposited"] : [], "Likelihood", "OFT"],
@@ -95,13 +97,12 @@ export function showEvent(result: ArrayResult): void {
     "gamma-key",
     `From ${hits.length} hit${hits.length === 1 ? "" : "s"}, in keV${hasTruth ? "; ✓ is the emitted energy" : ""}`,
   );
-  say("array-note", note);
   scene.draw();
 }
 
 const goTo = latestOnly("Tracking.", async (index: number) => {
   const result = await lab.simulatedEvent(index);
-  if (!isFromFile()) showEvent(result);
+  if (!showsFile("array")) showEvent(result);
 });
 
 export const simulateArray = latestOnly("Simulating the source.", async () => {

@@ -3,7 +3,7 @@ import { shapeOf, type Vector } from "../../../kernels/geometry/shapes.ts";
 import { crystalName } from "../../adf/crystal_event.ts";
 import type { CrystalResult } from "../worker/crystal.ts";
 import type { Placed } from "../worker/detector.ts";
-import { byId, fillTable, fixed, html, isFromFile, say, span, valuesOf } from "./dom.ts";
+import { byId, fillTable, fixed, html, say, showsFile, span, valuesOf } from "./dom.ts";
 import { type Cut, drawSections, flatten, isInside, pointedAt } from "./sections.ts";
 import { drawTraces, segmentName } from "./traces.ts";
 import { FIRST_TIME, lab, latestOnly } from "./work.ts";
@@ -22,7 +22,7 @@ const drawPlaced = (): void =>
 
 export function showCrystal(result: CrystalResult): void {
   const { crystal, hits, truth, meanError, note } = result;
-  if (isFromFile()) drawSections({ crystal, truth: truth.map(({ at }) => at), found: result });
+  if (showsFile("crystal")) drawSections({ crystal, truth: truth.map(({ at }) => at), found: result });
   else drawPlaced();
   drawTraces(result);
   fillTable(
@@ -45,7 +45,7 @@ export function showCrystal(result: CrystalResult): void {
 const analyse = latestOnly(`Simulating the crystal. ${FIRST_TIME}`, async () => {
   const { nominal, split } = valuesOf("crystal-settings");
   found = await lab.place({ crystal: chosenCrystal(), points, isNominal: !!nominal, splitHits: !!split });
-  if (!isFromFile()) showCrystal(found);
+  if (!showsFile("crystal")) showCrystal(found);
 });
 
 function rowOf(point: Placed, index: number): HTMLElement[] {
@@ -88,7 +88,7 @@ export function simulateCrystal(): void {
 }
 
 function press(cut: Cut, event: PointerEvent): void {
-  if (isFromFile()) return;
+  if (showsFile("crystal")) return;
   const at = pointedAt(cut, event, points[selected].at), [right, down] = flatten(cut, at);
   const gaps = points.map((point) => flatten(cut, point.at)).map(([x, y]) => Math.hypot(x - right, y - down));
   if (Math.min(...gaps) < GRIP_MM) selected = gaps.indexOf(Math.min(...gaps));

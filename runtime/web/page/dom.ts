@@ -31,8 +31,8 @@ export function fillTable(id: string, heads: string[], rows: Child[][]): void {
   byId(id).replaceChildren(row("th", heads), ...rows.map((cells) => row("td", cells)));
 }
 
-/** Whether the view at hand shows a file, and not a simulation. */
-export const isFromFile = (): boolean => document.body.classList.contains("from-file");
+/** Whether a view shows a file, and not a simulation. */
+export const showsFile = (view: string): boolean => byId(`${view}-view`).classList.contains("from-file");
 
 export const valuesOf = (formId: string): Record<string, string> =>
   Object.fromEntries(new FormData(byId<HTMLFormElement>(formId))) as Record<string, string>;

@@ -3,7 +3,7 @@ import { downloadJson } from "../download.ts";
 import type { About } from "../site.ts";
 import { showEvent, simulateArray } from "./array_view.ts";
 import { showCrystal, simulateCrystal } from "./crystal_view.ts";
-import { byId, say, stepper } from "./dom.ts";
+import { byId, say, showsFile, stepper } from "./dom.ts";
 import { offerPlugin } from "./plugin_view.ts";
 import { offerSelfTest } from "./self_test_view.ts";
 import { attempt, FIRST_TIME, lab, latestOnly } from "./work.ts";
@@ -18,20 +18,30 @@ let file: { holds: string; view: string } | undefined;
 
 function showView(): void {
   const current = links.find((link) => link.hash === location.hash && !link.hidden) ?? links[0];
-  const view = current.hash.slice(1), showsFile = file?.view === view;
   for (const link of links) {
+    const view = link.hash.slice(1), element = byId(`${view}-view`);
     link.ariaCurrent = link === current ? "page" : null;
-    byId(`${link.hash.slice(1)}-view`).hidden = link !== current;
+    element.hidden = link !== current;
+    element.classList.toggle("from-file", file?.view === view);
   }
-  document.body.classList.toggle("from-file", showsFile);
-  byId("file-bar").hidden = !showsFile;
-  if (showsFile) filled.delete(view);
-  else if (!filled.has(view)) filled.add(view), fillers.get(view)?.();
+  const view = current.hash.slice(1);
+  byId("file-bar").hidden = !showsFile(view);
+  if (showsFile(view) || filled.has(view)) return;
+  filled.add(view);
+  fillers.get(view)?.();
 }
 
+/** What was drawn before must not pass for a step that has failed, or is still to come. */
+const blank = (isBlank: boolean): void => void document.body.classList.toggle("blank", isBlank);
+
 const showStep = latestOnly(`Analysing. ${FIRST_TIME}`, async (index: number) => {
-  const step = await lab.fileStep(index);
+  const step = await lab.fileStep(index).catch((error) => {
+    blank(true);
+    say("file-about", file?.holds);
+    throw error;
+  });
   if (file?.view !== step.kind) return;
+  blank(false);
   say("file-about", `${file.holds}; this one at timestamp ${step.timestamp}`);
   if (step.kind === "crystal") showCrystal(step);
   else showEvent(step);
@@ -41,6 +51,8 @@ const open = latestOnly("Reading the file.", async (chosen: File) => {
   const { count, holds, view, note } = await lab.openFile(chosen)
     .catch(({ message }) => Promise.reject(new Error(`${chosen.name}: ${message}`)));
   file = { holds, view };
+  filled.delete(view);
+  blank(true);
   say("file-name", chosen.name);
   say("file-about", holds);
   say("file-note", note);

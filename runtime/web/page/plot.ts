@@ -4,6 +4,7 @@ import type { SpectrumData } from "../../sdk/spectrum.ts";
 import { html } from "./dom.ts";
 
 const COLOURS = ["#3fd0ff", "#ffc24b"];
+const DECADES = [0, 10, 100, 1e3, 1e4, 1e5, 1e6];
 const AXIS = { stroke: "#94a1b8", grid: { stroke: "#1d2740", width: 1 }, ticks: { show: false } };
 
 /** The spectra share one axis. One of two dimensions is summed over its second. */
@@ -19,7 +20,7 @@ export function plot(spectra: [name: string, SpectrumData][], height: number): H
       width: 0,
       height,
       scales: { x: { time: false }, y: { distr: 4, asinh: 1 } },
-      axes: [{ ...AXIS, size: 28 }, { ...AXIS, grid: { show: false } }],
+      axes: [{ ...AXIS, size: 28 }, { ...AXIS, splits: DECADES }],
       series: [
         { label: x.unit || x.quantity, value: (_, value) => value?.toFixed(1) ?? "" },
         ...spectra.map(([label], index) => ({

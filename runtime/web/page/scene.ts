@@ -1,8 +1,8 @@
 // A canvas that shows lines and dots in space, and is turned by pointer or keys.
 import type { Vector } from "../../../kernels/geometry/shapes.ts";
 
-const EYE_MM = 1500, FIELD_MM = 690;
-const RADIANS_A_PIXEL = 0.008, PIXELS_A_KEY = 12;
+const EYE_MM = 1500, FIELD_MM = 720;
+const RADIANS_A_PIXEL = 0.008, PIXELS_A_KEY = 12, LABEL_PIXELS = 36;
 const KEYS: Record<string, number[]> = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export interface Stroke {
@@ -74,11 +74,18 @@ export class Scene {
     this.#finish(stroke);
   }
 
+  /** It stands clear of the point, on the side away from the middle. */
   label(at: Vector, text: string, colour: string): void {
     const { right, down } = this.project(at), font = "600 12px system-ui, sans-serif";
     const context = Object.assign(this.#context, { font, textAlign: "center", textBaseline: "middle" });
     Object.assign(context, { fillStyle: colour, globalAlpha: 1, shadowBlur: 4, shadowColor: "black" });
-    context.fillText(text, right, down);
+    const angle = Math.atan2(down, right), edge = (this.canvas.clientWidth - context.measureText(text).width) / 2;
+    if (Math.abs(right) > edge) return;
+    context.fillText(
+      text,
+      Math.max(-edge, Math.min(edge, right + LABEL_PIXELS * Math.cos(angle))),
+      down + LABEL_PIXELS * Math.sin(angle),
+    );
   }
 
   #finish({ colour, alpha = 1, width = 1, dashed, fill, glows }: Stroke): void {

@@ -13,6 +13,7 @@ type Flat = [right: number, down: number];
 export const SECTOR_NAMES = "ABCDEF";
 /** Interactions stay this far inside, clear of the dead layers. */
 const MARGIN_MM = 1;
+const CLOSE_UP_MM = 10;
 
 export const flatten = (cut: Cut, [x, y, z]: Vector): Flat => [x, cut === "front" ? -y : -z];
 
@@ -55,7 +56,7 @@ function across(shape: Shape, z: number): SVGElement[] {
     figure("front", "polygon", "outline", rim(CRYSTAL_LENGTH)),
     figure("front", "polygon", "germanium", rim(z)),
     ...sectors,
-    circle([0, 0], BORE_RADIUS, z >= BORE_START ? "bore" : "border"),
+    circle([0, 0], BORE_RADIUS, z >= BORE_START ? "bore" : "behind"),
   ];
 }
 
@@ -72,7 +73,7 @@ function along(shape: Shape, y: number): SVGElement[] {
       figure("side", "polyline", "border", [-1, 1].map((x) => surface(shape, [0, y, z], [x, 0])))
     ),
     ...ends.slice(1).map((end, slice) => label([44, -(ends[slice] + end) / 2], String(slice + 1))),
-    svg("rect", { x: -half, y: -CRYSTAL_LENGTH, width: 2 * half, height, class: cutsBore ? "bore" : "border" }),
+    svg("rect", { x: -half, y: -CRYSTAL_LENGTH, width: 2 * half, height, class: cutsBore ? "bore" : "behind" }),
   ];
 }
 
@@ -83,25 +84,48 @@ export interface Drawing {
   found?: Pick<CrystalResult, "hits" | "cloud">;
 }
 
+/** `size` scales the marks, but not the circles of the expected errors. */
+function marks(cut: Cut, { truth, selected, found }: Drawing, size: number): SVGElement[] {
+  const { hits = [], cloud = [] } = found ?? {};
+  return [
+    ...cloud.map((at) => circle(flatten(cut, at), 0.3 * size, "cloud")),
+    ...truth.map((at, index) => circle(flatten(cut, at), 1.4 * size, index === selected ? "truth selected" : "truth")),
+    ...hits.flatMap(({ at, uncertainty }) => [
+      circle(flatten(cut, at), uncertainty || 0, "found"),
+      svg("path", {
+        class: "found",
+        d: "M-1,0 h2 M0,-1 v2",
+        transform: `translate(${flatten(cut, at)}) scale(${Math.sqrt(size)})`,
+      }),
+    ]),
+  ];
+}
+
+function drawCloseUp(cut: Cut, drawing: Drawing, focus: Vector): void {
+  const [left, top] = flatten(cut, focus).map((mm) => mm - CLOSE_UP_MM / 2), closeUp = byId(`${cut}-close`);
+  const lines = listOf(
+    CLOSE_UP_MM,
+    (mm) => `M${left + mm},${top} v${CLOSE_UP_MM} M${left},${top + mm} h${CLOSE_UP_MM}`,
+  );
+  closeUp.setAttribute("viewBox", `${left} ${top} ${CLOSE_UP_MM} ${CLOSE_UP_MM}`);
+  closeUp.replaceChildren(svg("path", { class: "outline", d: lines.join(" ") }), ...marks(cut, drawing, 0.3));
+}
+
 /** The cuts go through the selected interaction, or else the first hit. All points are projected on them. */
-export function drawSections({ crystal, truth, selected, found }: Drawing): void {
-  const shape = geometry.shapeOf(crystal), { hits = [], cloud = [] } = found ?? {};
-  const [, y, z] = selected === undefined ? hits[0]?.at ?? [0, 0, CRYSTAL_LENGTH / 2] : truth[selected];
+export function drawSections(drawing: Drawing): void {
+  const { crystal, truth, selected, found } = drawing, shape = geometry.shapeOf(crystal);
+  const focus: Vector = selected === undefined ? found?.hits[0]?.at ?? [0, 0, CRYSTAL_LENGTH / 2] : truth[selected];
+  const [, y, z] = focus;
   for (const cut of ["front", "side"] as const) {
-    const interactions = truth.flatMap((at, index) => {
-      const [right, down] = flatten(cut, at),
-        dot = circle([right, down], 1.5, index === selected ? "truth selected" : "truth");
-      return selected === undefined ? dot : [dot, label([right + 4, down - 4], String(index + 1), "number")];
-    });
+    const numbers = truth.map((at) => flatten(cut, at)).map(([x, y], index) =>
+      label([x + 4, y - 4], `${index + 1}`, "number")
+    );
     byId(cut).replaceChildren(
       ...cut === "front" ? across(shape, z) : along(shape, y),
-      ...cloud.map((at) => circle(flatten(cut, at), 0.35, "cloud")),
-      ...interactions,
-      ...hits.flatMap(({ at, uncertainty }) => [
-        circle(flatten(cut, at), uncertainty || 0, "found"),
-        svg("path", { class: "found", d: `M${flatten(cut, at)} m-1,0 h2 m-1,-1 v2` }),
-      ]),
+      ...marks(cut, drawing, 1),
+      ...selected === undefined ? [] : numbers,
     );
+    drawCloseUp(cut, drawing, focus);
   }
   say("front-caption", `x and y, at z = ${fixed(z)} mm`);
   say("side-caption", `x and z, at y = ${fixed(y)} mm`);

@@ -3,7 +3,8 @@ import { type Remote, wrap } from "comlink";
 import type { Lab } from "../worker/main.ts";
 import { say } from "./dom.ts";
 
-export const FIRST_TIME = "The first time, agaflow computes a crystal shape's fields and basis, which takes a minute.";
+export const FIRST_TIME =
+  "The first time, agaflow computes a crystal shape's fields and basis, which can take a minute.";
 
 export const lab: Remote<Lab> = wrap(new Worker("worker.js", { type: "module" }));
 

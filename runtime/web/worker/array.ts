@@ -2,11 +2,11 @@
 import simulator from "../../../actors/simulator/mod.ts";
 import tracking from "../../../actors/tracking/mod.ts";
 import { A180, toWorld, type Vector } from "../../../kernels/geometry/mod.ts";
-import { eventData, type Frame, gammas, type Interaction, psa, truth } from "../../adf/mod.ts";
+import { eventData, type Frame, gammas, InputError, type Interaction, psa, truth } from "../../adf/mod.ts";
 import { Spectrum, type SpectrumData } from "../../sdk/spectrum.ts";
 import { framesOf, runActor, type TrialResult } from "../../sdk/testing.ts";
 import { BUILD } from "../chain.ts";
-import { depositsOf, hitsOf, listOf, nearest, type Point } from "./frames.ts";
+import { depositsOf, distance, hitsOf, listOf, nearest, type Point } from "./frames.ts";
 
 const METHODS = ["likelihood", "oft"] as const;
 export type Method = typeof METHODS[number];
@@ -29,7 +29,6 @@ export interface ArrayResult {
   /** Positions are in the world. `ray` is an index, known only with truth. */
   hits: (Point & { ray?: number })[];
   rays: Ray[];
-  note?: string;
 }
 
 export interface Source {
@@ -54,6 +53,11 @@ const tracksIn = (stream: Uint8Array): Track[] =>
     })
   );
 
+/** Whether two trackers seem to mean the same gamma ray, though they may order its hits differently. */
+const areAlike = (a: Track | undefined, b: Track): boolean =>
+  a !== undefined &&
+  (Math.abs(a.keV - b.keV) < 0.01 || a.path.some((at) => b.path.some((other) => distance(at, other) < 0.01)));
+
 function emittedIn(event: Uint8Array): Ray[] {
   return framesOf(event, truth).flatMap((decay) =>
     [...Map.groupBy(depositsOf(decay), ({ owner }) => owner)].map(([owner, deposits]) => ({
@@ -69,21 +73,24 @@ function emittedIn(event: Uint8Array): Ray[] {
 }
 
 export async function trackEvent(event: Uint8Array, crystals = "0-179"): Promise<ArrayResult> {
-  const rays = emittedIn(event), byFirstHit = new Map<string, Ray>();
+  const rays = emittedIn(event);
   const deposits = rays.flatMap(({ truth }, ray) => truth!.path.map((at) => ({ at, ray })));
-  let note;
   for (const method of METHODS) {
     const { output, account } = await track(event, method, crystals);
-    for (const reason of Object.keys(account.rejected)) note = `Tracking rejects this event: ${reason}.`;
+    const [reason] = Object.keys(account.rejected);
+    if (reason) throw new InputError(`Tracking rejects this event: ${reason}.`);
     for (const found of tracksIn(output)) {
-      const [first] = found.path, owner = nearest(deposits, first), key = String(first.map(Math.round));
-      if (!owner && !byFirstHit.has(key)) byFirstHit.set(key, { likelihood: [], oft: [] });
-      (owner ? rays[owner.ray] : byFirstHit.get(key)!)[method].push(found);
+      const owner = nearest(deposits, found.path[0]);
+      const ray = owner
+        ? rays[owner.ray]
+        : rays.find(({ likelihood }) => method === "oft" && areAlike(likelihood[0], found));
+      if (ray) ray[method].push(found);
+      else rays.push({ likelihood: [], oft: [], [method]: [found] });
     }
   }
-  const hits = framesOf(event, psa).flatMap(hitsOf).filter(({ crystal }) => A180[crystal]).map(inWorld)
+  const hits = framesOf(event, psa).flatMap(hitsOf).map(inWorld)
     .map((hit) => ({ ...hit, ray: nearest(deposits, hit.at)?.ray }));
-  return { kind: "array", hits, rays: [...rays, ...byFirstHit.values()], note };
+  return { kind: "array", hits, rays };
 }
 
 let simulated: { events: Frame[]; crystals: string };

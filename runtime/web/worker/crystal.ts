@@ -1,7 +1,7 @@
 // One crystal's event, from its traces to the hits found.
 import { simulatedCrystal } from "../../../kernels/digitiser/simulated_crystal.ts";
 import type { Vector } from "../../../kernels/geometry/mod.ts";
-import { ccrystal, crystal as rawTraces, psa, type TracesView } from "../../adf/mod.ts";
+import { ccrystal, crystal as rawTraces, InputError, psa, type TracesView } from "../../adf/mod.ts";
 import { framesOf, runActor } from "../../sdk/testing.ts";
 import { ANALYSE, CALIBRATE } from "../chain.ts";
 import { Detector, type Placed } from "./detector.ts";
@@ -31,7 +31,7 @@ export interface Placing {
   splitHits: boolean;
 }
 
-const REPEATS = 100, BASELINE_SAMPLES = 8;
+const REPEATS = 100, BASELINE_SAMPLES = 8, MOST_SAMPLES = 2000;
 
 /** A segment's only hit stands for the centre of its energy, and one of a pair for the nearest interaction. */
 function errorOf(hit: Point, hits: Point[], truth: Point[]): number {
@@ -56,6 +56,9 @@ export async function analyse(
   splitHits = false,
 ): Promise<[CrystalResult, FoundPoint[][]]> {
   const [first] = frames, { crystal } = first, isRaw = first.id === rawTraces.id;
+  if (first.sampleCount > MOST_SAMPLES) {
+    throw new InputError(`These traces have ${first.sampleCount} samples, and the lab draws up to ${MOST_SAMPLES}.`);
+  }
   const result: CrystalResult = { kind: "crystal", crystal, unit: "keV", traces: [], hits: [], truth, cloud: [] };
   if (isRaw && !simulatedCrystal(crystal, first.crystalStatus)) {
     const note = "These raw traces need a calibration. For PSA, open the output of the preprocess actor.";

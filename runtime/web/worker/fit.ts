@@ -1,6 +1,6 @@
 // The traces that a nominal crystal would give for the hits found. The PSA kernel works on a few components of them.
 import { TRIGGER_SAMPLE } from "../../../kernels/digitiser/layout.ts";
-import { SECTORS, shapeOf, SHAPES, SLICE_ENDS, SLICES, type Vector } from "../../../kernels/geometry/mod.ts";
+import { shapeOf, SHAPES, SLICE_ENDS, SLICES, type Vector } from "../../../kernels/geometry/mod.ts";
 import { ccrystal, layout, type TracesView } from "../../adf/mod.ts";
 import { framesOf, runActor } from "../../sdk/testing.ts";
 import { CALIBRATE } from "../chain.ts";
@@ -29,7 +29,7 @@ export const tracesOf = (frame: TracesView): Traces =>
 
 function middleOf({ crystal, segment }: FoundPoint): Vector {
   const sector = Math.floor(segment / SLICES), { sectorEdges } = shapeOf(crystal);
-  const [x, y] = [0, 1].map((axis) => sectorEdges[sector][axis] + sectorEdges.at((sector - 1) % SECTORS)![axis]);
+  const [x, y] = [0, 1].map((axis) => sectorEdges[sector][axis] + sectorEdges.at(sector - 1)![axis]);
   const scale = MIDDLE_RADIUS_MM / Math.hypot(x, y);
   return [scale * x, scale * y, [0, ...SLICE_ENDS][segment % SLICES] + HALF_SLICE_MM];
 }

@@ -24,7 +24,7 @@ async function readStart(stream: ReadableStream<Uint8Array>): Promise<{ data: Da
     }
     await reader.cancel();
   } catch {
-    fault = "the file is cut off or damaged, and cannot be read further";
+    fault = "the file is cut off or damaged, or is several gzip files joined";
   }
   return { data: new DataView(bytes.buffer, 0, length), fault };
 }
@@ -45,7 +45,7 @@ export async function readAdf(file: Blob): Promise<Contents> {
       offsets.push(at);
     }
     if (end > MOST_BYTES) {
-      const note = `Only its first ${MOST_BYTES / 1e6} MB are shown; agaflow adf select cuts out another part.`;
+      const note = `Only its first ${MOST_BYTES / 1e6} MB are shown; agaflow adf cat cuts out another part.`;
       return { data, offsets, note };
     }
     if (fault || at < end) problem = located(at, fault ?? "the file ends inside a frame: it is cut off, or is not ADF");
