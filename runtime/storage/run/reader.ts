@@ -30,7 +30,7 @@ export interface Reading {
   streams?: string[];
   /** Gives each stream's head and transitions among its data. */
   marks?: boolean;
-  /** Leaves out blocks that hold no frame of this span. */
+  /** Leaves out frames outside this span. Past 2^53 ticks, a few that are close to it may remain. */
   span?: Span;
   /** False stops at what has been written by now. */
   wait?: boolean;
@@ -69,9 +69,12 @@ export class RunReader implements Disposable {
   #fault?: unknown;
   #openedAt = performance.now();
   #said = new Set<string>();
+  #from: number;
+  #to: number;
 
   private constructor(readonly run: RunFolder, private readonly reading: Reading) {
     const streams = chosen(run, reading.streams), bytes = Math.min(MOST_READ_BYTES, ALL_READ_BYTES / streams.length);
+    [this.#from, this.#to] = reading.span?.map(Number) ?? [0, Infinity];
     this.#lanes = streams.map((files, rank) => {
       this.#heap.push(-Infinity, rank);
       const reader = new StreamReader(files, bytes, reading.wait ?? true, reading.span);
@@ -136,7 +139,8 @@ export class RunReader implements Disposable {
   #copy(lane: Lane, writer: BatchWriter): void {
     const { data, at } = lane, { isMark, path, offset } = lane.piece!;
     lane.at += lengthAt(data, at);
-    if (isMark && !this.reading.marks) return;
+    const timestamp = timestampAt(data, at);
+    if ((isMark && !this.reading.marks) || timestamp < this.#from || timestamp > this.#to) return;
     try {
       this.reading.catalogue.check(data, at);
     } catch (error) {
