@@ -11,6 +11,12 @@ export const NOMINAL = "nominal";
 /** From the folder kernels/psa/prepare. */
 const PREPARATION_ALSO_USES = ["../layout.ts", "../noise.ts", "../assembly/products.ts", "../../common/random.ts"];
 
+/** A basis file, and what the progress display calls it. */
+interface BasisFile {
+  path: string;
+  title: string;
+}
+
 type Report = (activity: string, fraction?: number) => void;
 
 const remembered = new Map<string, Promise<unknown>>();
@@ -26,18 +32,21 @@ function once<Result>(key: string, make: () => Promise<Result>): Promise<Result>
 export const sharedAnalyser = (): Promise<Analyser> =>
   once("analyser", async () => new Analyser((await loadKernel(PSA_KERNEL)).module));
 
+const byName = (path: string): BasisFile => ({ path, title: basename(path) });
+
 export const isOneFile = (source: string): boolean => source !== NOMINAL && !Deno.statSync(source).isDirectory;
 
 /** The file of one crystal's basis. `source` is the actor's option. */
-export async function basisFile(source: string, crystal: number, report: Report): Promise<string> {
-  if (isOneFile(source)) return source;
+export async function basisFile(source: string, crystal: number, report: Report): Promise<BasisFile> {
+  if (isOneFile(source)) return byName(source);
   if (crystal >= layout.CRYSTALS) {
     throw new InputError(`crystal id ${crystal} is not one of 0 to 179, so it has no basis`);
   }
   const shape = crystalShape(crystal);
   if (source === NOMINAL) {
     const { nominalBasis } = await import("../../runtime/storage/nominal_basis.ts");
-    return await nominalBasis(shape, (fraction) => report(`computing the basis of shape ${shape}`, fraction));
+    const title = `the basis of shape ${shape}`;
+    return { path: await nominalBasis(shape, (fraction) => report(`computing ${title}`, fraction)), title };
   }
   const names = [crystalName(crystal), shape].map((name) => `${name}.npz`);
   const files = basisFiles(source);
@@ -45,7 +54,7 @@ export async function basisFile(source: string, crystal: number, report: Report)
   if (!found) {
     throw new InputError(`${source} has no basis for crystal ${crystalName(crystal)}: no ${names.join(" or ")}`);
   }
-  return found;
+  return byName(found);
 }
 
 /** The files that `source` can stand for. */
@@ -67,10 +76,10 @@ function preparationDigest(): Promise<string> {
 }
 
 /** The cache entry that holds a basis, prepared for method subspace. */
-async function preparedFile(path: string, report: Report): Promise<string> {
+async function preparedFile({ path, title }: BasisFile, report: Report): Promise<string> {
   const name = `psa-${digest(await fileDigest(path), await preparationDigest())}.bin`;
   const prepare = async (): Promise<Uint8Array> => {
-    const progress = (fraction: number): void => report(`preparing ${basename(path)} for PSA`, fraction);
+    const progress = (fraction: number): void => report(`preparing ${title} for PSA`, fraction);
     progress(0);
     const { prepareSubspace } = await import("../../kernels/psa/prepare/subspace.ts");
     const { segmentsOf } = await import("./segments.ts");
@@ -80,8 +89,8 @@ async function preparedFile(path: string, report: Report): Promise<string> {
 }
 
 /** Puts a basis in the shared analyser, for method subspace, and returns its address there. */
-export async function loadSubspace(path: string, report: Report): Promise<number> {
-  const file = await preparedFile(path, report), analyser = await sharedAnalyser();
+export async function loadSubspace(basis: BasisFile, report: Report): Promise<number> {
+  const file = await preparedFile(basis, report), analyser = await sharedAnalyser();
   return await once(file, () => {
     const bytes = Deno.readFileSync(file);
     if (bytes.length !== PREPARED_BYTES) throw new InputError(`${file}, in the cache, is damaged; delete it`);
@@ -94,9 +103,9 @@ export async function loadSubspace(path: string, report: Report): Promise<number
 }
 
 /** Likewise, for the classic searches. */
-export async function loadGrid(path: string, report: Report): Promise<number> {
+export async function loadGrid({ path, title }: BasisFile, report: Report): Promise<number> {
   return await once(`grid ${await fileDigest(path)}`, async () => {
-    report(`reading ${basename(path)}`);
+    report(`reading ${title}`);
     const { prepareGrid } = await import("../../kernels/psa/prepare/grid.ts"), analyser = await sharedAnalyser();
     const { segmentsOf } = await import("./segments.ts");
     return prepareGrid(segmentsOf(path), (bytes) => analyser.reserve(bytes));

@@ -100,7 +100,7 @@ Deno.test("a broken basis is refused at the start, with its name and its fault",
     [writeBasis({ ...basis, segment: basis.segment.toReversed() }), /sorted by segment/],
     [writeBasis({ ...basis, position: basis.position.with(4, NaN) }), /position of point 1 holds NaN/],
     [writeBasis({ ...basis, scale: 1 }), /check scale/],
-    [raised(1e20), /"position" holds .* beyond the limit of 200 mm/],
+    [raised(1e20), /position of point 0 holds .* not within 200 mm/],
   ];
   using scratch = new Scratch();
   for (const [bytes, fault] of cases) {

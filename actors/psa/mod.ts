@@ -76,7 +76,7 @@ export default defineActor({
     const loadFile = method === "subspace" ? loadSubspace : loadGrid;
 
     // A file that is no basis refuses the run before anything is written.
-    if (isOneFile(basis)) await loadFile(basis, report);
+    if (isOneFile(basis)) await loadFile(await basisFile(basis, 0, report), report);
 
     /** By crystal id: the address of its basis in the analyser. */
     const loaded = new Map<number, number>();

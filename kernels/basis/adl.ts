@@ -5,14 +5,16 @@ import { CRYSTAL_LENGTH, CRYSTAL_RADIUS } from "../geometry/dimensions.ts";
 import { type Basis, BASIS_CHANNELS } from "./file.ts";
 import { CORE_LANE, LANES } from "./layout.ts";
 import { SIGNAL_VALUES, type SignalSolver, sortedBasis } from "./mod.ts";
-import { bytesOfType, MOST_HEADER_BYTES, npyValues, readNpy, readNpyHeader, shapeName, typeName } from "./npy.ts";
-
-/** A file that is read in pieces, since the signals may take gigabytes. */
-export interface NpyFile {
-  name: string;
-  size: number;
-  read(offset: number, length: number): Uint8Array;
-}
+import {
+  bytesOfType,
+  MOST_HEADER_BYTES,
+  npyValues,
+  readNpy,
+  readNpyHeader,
+  type SeekableFile,
+  shapeName,
+  typeName,
+} from "./npy.ts";
 
 // Samples are 5 ns apart, and each holds the core and then the segments.
 const SAMPLES = 121, START_SAMPLE = 10, SAMPLES_A_STEP = 2;
@@ -25,7 +27,7 @@ class Signals {
   /** From `first` to a point's last sample. */
   readonly samplesFrom: (point: number, first: number) => ArrayLike<number>;
 
-  constructor({ name, size, read }: NpyFile) {
+  constructor({ name, size, read }: SeekableFile) {
     const { type, shape, fortranOrder, start } = readNpyHeader(read(0, Math.min(size, MOST_HEADER_BYTES)), size, name);
     if (shape.length !== 3 || shape[1] !== SAMPLES || shape[2] !== BASIS_CHANNELS) {
       const hint = shape.length === 2 ? "; give the signals first, then the positions" : "";
@@ -46,14 +48,14 @@ class Signals {
   }
 }
 
-function readPositions({ name, size, read }: NpyFile, points: number, unitMm: number): Float32Array {
+function readPositions({ name, size, read }: SeekableFile, points: number, unitMm: number): Float32Array {
   const { shape, type } = readNpyHeader(read(0, Math.min(size, MOST_HEADER_BYTES)), size, name);
   if (shapeName(shape) !== shapeName([points, 3]) || type[0] !== "f") {
     throw new InputError(
       `${name} is ${typeName(type)} of shape ${shapeName(shape)}, not floats of shape (${points}, 3)`,
     );
   }
-  const position = Float32Array.from(readNpy(read(0, size), name).values as Float32Array, (value) => value * unitMm);
+  const position = Float32Array.from(readNpy(read(0, size), name) as Float32Array, (value) => value * unitMm);
   let furthest = 0;
   for (let point = 0; point < points; point++) {
     const [x, y, z] = position.subarray(3 * point), radius = Math.hypot(x, y);
@@ -97,8 +99,8 @@ function readEnds(signals: Signals, name: string): { segment: Uint8Array; coreSi
 
 /** `solver` adds the preamplifier's response and crosstalk. Positions count in `unitMm`. */
 export function importAdl(
-  signalFile: NpyFile,
-  positionFile: NpyFile,
+  signalFile: SeekableFile,
+  positionFile: SeekableFile,
   unitMm: number,
   solver: SignalSolver,
   progress: (fraction: number) => void,

@@ -1,9 +1,10 @@
 // A signal basis and its file, a NumPy archive (.npz). docs/basis.md describes the arrays.
 import crc32 from "crc-32";
-import { unzipSync, Zip, type ZipInputFile } from "fflate";
+import { Zip, type ZipInputFile } from "fflate";
 import { InputError } from "../../runtime/adf/error.ts";
 import { SEGMENTS } from "../../runtime/adf/layout.ts";
-import { npyHeader, type NpyType, type NpyValues, readNpy, shapeName, typeName } from "./npy.ts";
+import { npyHeader, type NpyType, type SeekableFile, shapeName, typeName } from "./npy.ts";
+import { type NpzArray, openNpz, ZIP_DEFLATED, ZIP_STORED } from "./npz.ts";
 
 /** The segments, then the core. */
 export const BASIS_CHANNELS = SEGMENTS + 1;
@@ -29,47 +30,14 @@ export interface Basis {
   t0Sample: number;
 }
 
-const MOST_ARRAY_BYTES = 2 ** 31;
-const ARRAYS = ["position", "segment", "signal", "trapping", "scale", "step_ns", "t0_sample"];
+/** All of a basis but its signals, which are 99 % of it. */
+type Outline = Omit<Basis, "signal">;
 
-// An entry in the directory at the end of a zip file: where its checksum and its name lie.
-const DIRECTORY_MARK = 0x02014b50, DIRECTORY_CRC = 16, DIRECTORY_NAME = 46;
+/** Far beyond any crystal. */
+const LIMITS_MM = { position: 200, trapping: 1e6 };
 
-/** fflate neither checks nor tells an entry's checksum. */
-function recordedCrc(zip: Uint8Array, entry: string): number | undefined {
-  const data = new DataView(zip.buffer, zip.byteOffset, zip.length);
-  for (let at = zip.length - DIRECTORY_NAME - entry.length; at >= 0; at--) {
-    if (data.getUint32(at, true) !== DIRECTORY_MARK) continue;
-    const name = zip.subarray(at + DIRECTORY_NAME, at + DIRECTORY_NAME + entry.length);
-    if (String.fromCharCode(...name) === entry) return data.getInt32(at + DIRECTORY_CRC, true);
-  }
-}
-
-function unzip(bytes: Uint8Array, name: string): Record<string, Uint8Array> {
-  if (bytes[0] !== 0x50 || bytes[1] !== 0x4b) {
-    const hint = bytes[0] === 0x93 ? `; "agaflow basis import" takes in a pair of .npy files` : "";
-    throw new InputError(`${name} is not a signal basis, which is a NumPy archive (.npz)${hint}`);
-  }
-  try {
-    const files = unzipSync(bytes, {
-      filter(entry): boolean {
-        if (entry.originalSize > MOST_ARRAY_BYTES) throw new InputError(`${name}: ${entry.name} is larger than 2 GiB`);
-        return ARRAYS.some((array) => entry.name === `${array}.npy`);
-      },
-    });
-    for (const [entry, content] of Object.entries(files)) {
-      if (crc32.buf(content) !== recordedCrc(bytes, entry)) throw new Error(`${entry} does not match its checksum`);
-    }
-    return files;
-  } catch (error) {
-    if (error instanceof InputError) throw error;
-    throw new InputError(`${name} is cut off or damaged (${(error as Error).message})`);
-  }
-}
-
-/** Throws unless the basis is one that a search can use. */
-export function checkBasis(basis: Basis, name: string): void {
-  const { points, samples, segment, signal, scale, stepNs, t0Sample } = basis;
+function checkOutline(outline: Outline, name: string): void {
+  const { points, samples, segment, scale, stepNs, t0Sample } = outline;
   const refuse = (fault: string): never => {
     throw new InputError(`${name}: ${fault}`);
   };
@@ -78,10 +46,11 @@ export function checkBasis(basis: Basis, name: string): void {
   if (!(stepNs > 0 && stepNs < Infinity)) refuse(`step_ns is ${stepNs}, not a positive number`);
   if (!(t0Sample >= 0 && t0Sample < samples)) refuse(`t0_sample is ${t0Sample}, outside the ${samples} samples`);
   for (const array of ["position", "trapping"] as const) {
-    const values = basis[array], at = values?.findIndex((value) => !Number.isFinite(value)) ?? -1;
-    if (at >= 0) refuse(`the ${array} of point ${Math.floor(at * points / values!.length)} holds ${values![at]}`);
+    const values = outline[array] ?? new Float32Array(), limit = LIMITS_MM[array];
+    const at = values.findIndex((value) => !(Math.abs(value) <= limit)),
+      point = Math.floor(at * points / values.length);
+    if (at >= 0) refuse(`the ${array} of point ${point} holds ${values[at]}, which is not within ${limit} mm`);
   }
-  let netCharge = 0;
   for (let point = 0; point < points; point++) {
     if (segment[point] >= SEGMENTS) refuse(`point ${point} is in segment ${segment[point]}; segments run from 0 to 35`);
     if (segment[point] < segment[point - 1]) {
@@ -89,57 +58,107 @@ export function checkBasis(basis: Basis, name: string): void {
         `the points must be sorted by segment, but point ${point} is in ${segment[point]}, after ${segment[point - 1]}`,
       );
     }
-    netCharge += signal[(point * BASIS_CHANNELS + segment[point] + 1) * samples - 1] * scale / points;
-  }
-  if (Math.abs(netCharge - 1) > 0.25) {
-    refuse(
-      `the signals of the points' own segments end at ${netCharge.toPrecision(3)} on average, not near 1; ` +
-        "check scale, and that the channels are segments 0 to 35 and then the core",
-    );
   }
 }
 
-/** `name` is for messages. The basis keeps no hold on `bytes`. */
-export function readBasis(bytes: Uint8Array, name: string): Basis {
-  const files = unzip(bytes, name);
-  /** A word in `shape` stands for any size. */
-  const array = (key: string, types: NpyType[], shape: (number | string)[]): { shape: number[]; values: NpyValues } => {
-    if (!files[`${key}.npy`]) throw new InputError(`${name} is not a signal basis: it has no array "${key}"`);
-    const found = readNpy(files[`${key}.npy`], `${name}: "${key}"`);
-    const fits = shape.every((size, axis) => typeof size === "string" || size === found.shape[axis]);
-    if (!fits || shape.length !== found.shape.length) {
-      throw new InputError(`${name}: "${key}" has shape ${shapeName(found.shape)}, not ${shapeName(shape)}`);
-    }
-    if (!types.includes(found.type)) {
-      throw new InputError(`${name}: "${key}" is ${typeName(found.type)}, not ${typeName(types[0])}`);
-    }
-    return found;
-  };
-  const floats = (key: string, shape: number[]): Float32Array =>
-    new Float32Array(array(key, ["f4", "f8"], shape).values as Float32Array);
-  const scalar = (key: string): number => Number(array(key, ["f4", "f8", "i4", "i8"], []).values[0]);
+/** The sum, over the points, of where the signal of the point's own segment ends. */
+function netChargeOf({ segment, signal, samples, scale }: Basis): number {
+  return scale * segment.reduce((sum, own, point) => sum + signal[(point * BASIS_CHANNELS + own + 1) * samples - 1], 0);
+}
 
-  const { shape: [points, , samples], values } = array("signal", ["i2"], ["points", BASIS_CHANNELS, "samples"]);
-  const basis: Basis = {
+function checkNetCharge(mean: number, name: string): void {
+  if (Math.abs(mean - 1) <= 0.25) return;
+  throw new InputError(
+    `${name}: the signals of the points' own segments end at ${mean.toPrecision(3)} on average, not near 1; ` +
+      "check scale, and that the channels are segments 0 to 35 and then the core",
+  );
+}
+
+/** Throws unless the basis is one that a search can use. */
+export function checkBasis(basis: Basis, name: string): void {
+  checkOutline(basis, name);
+  checkNetCharge(netChargeOf(basis) / basis.points, name);
+}
+
+/** Reads and checks the outline. `nextSignals` then reads those of so many more points. */
+function openBasis(file: SeekableFile): { outline: Outline; nextSignals(points: number): Int16Array } {
+  const { name } = file, mark = String.fromCharCode(...file.read(0, Math.min(2, file.size)));
+  if (mark !== "PK") {
+    const hint = mark === "\x93N" ? `; "agaflow basis import" takes in a pair of .npy files` : "";
+    throw new InputError(`${name} is not a signal basis, which is a NumPy archive (.npz)${hint}`);
+  }
+  const find = openNpz(file);
+  /** A word in `wanted` stands for any size. */
+  const open = (key: string, types: NpyType[], wanted: (number | string)[]): NpzArray => {
+    const array = find(key);
+    if (!array) throw new InputError(`${name} is not a signal basis: it has no array "${key}"`);
+    const { shape, type } = array.header;
+    const fits = wanted.every((size, axis) => typeof size === "string" || size === shape[axis]);
+    if (!fits || wanted.length !== shape.length) {
+      throw new InputError(`${name}: "${key}" has shape ${shapeName(shape)}, not ${shapeName(wanted)}`);
+    }
+    if (!types.includes(type)) {
+      throw new InputError(`${name}: "${key}" is ${typeName(type)}, not ${typeName(types[0])}`);
+    }
+    return array;
+  };
+  const signal = open("signal", ["i2"], ["points", BASIS_CHANNELS, "samples"]);
+  const [points, , samples] = signal.header.shape;
+  const floats = (key: string, columns: number): Float32Array =>
+    new Float32Array(open(key, ["f4", "f8"], [points, columns]).next(points * columns) as Float32Array);
+  const scalar = (key: string): number => Number(open(key, ["f4", "f8", "i4", "i8"], []).next(1)[0]);
+  const outline: Outline = {
     points,
     samples,
-    position: floats("position", [points, 3]),
-    segment: array("segment", ["u1"], [points]).values as Uint8Array,
-    signal: values as Int16Array,
-    ...files["trapping.npy"] && { trapping: floats("trapping", [points, TRAPPING_TERMS]) },
+    position: floats("position", 3),
+    segment: open("segment", ["u1"], [points]).next(points) as Uint8Array,
+    ...find("trapping") && { trapping: floats("trapping", TRAPPING_TERMS) },
     scale: scalar("scale"),
     stepNs: scalar("step_ns"),
     t0Sample: scalar("t0_sample"),
   };
-  checkBasis(basis, name);
+  checkOutline(outline, name);
+  return { outline, nextSignals: (count) => signal.next(count * BASIS_CHANNELS * samples) as Int16Array };
+}
+
+/** `name` is for messages. The basis keeps no hold on `bytes`. */
+export function readBasis(bytes: Uint8Array, name: string): Basis {
+  const read = (offset: number, length: number): Uint8Array => bytes.subarray(offset, offset + length);
+  const { outline, nextSignals } = openBasis({ name, size: bytes.length, read });
+  const basis = { ...outline, signal: nextSignals(outline.points) };
+  checkNetCharge(netChargeOf(basis) / basis.points, name);
   return basis;
+}
+
+/**
+ * Each segment's points as a basis of their own, valid until the next, so that the 200 MB of signals are never in
+ * memory together. A fault in the signals may be found only just before the last.
+ */
+export function* readSegments(file: SeekableFile): Generator<Basis> {
+  const { outline, nextSignals } = openBasis(file);
+  let netCharge = 0;
+  for (let segment = 0; segment < SEGMENTS; segment++) {
+    const first = outline.segment.indexOf(segment), end = outline.segment.lastIndexOf(segment) + 1;
+    if (first < 0) throw new InputError(`${file.name}: the basis has no point in segment ${segment}`);
+    const part: Basis = {
+      ...outline,
+      points: end - first,
+      position: outline.position.subarray(3 * first, 3 * end),
+      segment: outline.segment.subarray(first, end),
+      signal: nextSignals(end - first),
+      trapping: outline.trapping?.subarray(TRAPPING_TERMS * first, TRAPPING_TERMS * end),
+    };
+    netCharge += netChargeOf(part);
+    if (end === outline.points) checkNetCharge(netCharge / outline.points, file.name);
+    yield part;
+    (part.signal.buffer as ArrayBuffer).transfer(0); // Frees it sooner than the garbage collector would.
+  }
 }
 
 /** Compresses one piece of a raw deflate stream, ending on a whole byte. */
 export type Deflate = (piece: Uint8Array, isLast: boolean) => Uint8Array;
 
 const PIECE_BYTES = 1 << 22;
-const ZIP_STORED = 0, ZIP_DEFLATED = 8;
 
 /** Without `deflate` the arrays are stored as they are. */
 export function writeBasis(basis: Basis, deflate?: Deflate): Uint8Array {

@@ -38,6 +38,18 @@ Deno.test("the independent solver's basis is read", { ignore: lacksShared }, () 
   assert.deepEqual([basis.points, basis.samples, basis.stepNs, basis.t0Sample], [49874, 56, 10, 8]);
 });
 
+Deno.test("no flipped bit, stored or deflated, gives another basis", () => {
+  for (const whole of [writeBasis(small()), replacing({})]) {
+    whole.forEach((byte, at) => {
+      try {
+        assert.deepEqual(readBasis(whole.with(at, byte ^ 1 << at % 8), "b"), small());
+      } catch (error) {
+        assert.equal(error.name, "InputError", `byte ${at}: ${error.message}`);
+      }
+    });
+  }
+});
+
 Deno.test("a wrong file is refused with its fault", () => {
   const position = npy("f4", [3, 3], small().position);
   for (

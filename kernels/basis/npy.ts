@@ -18,6 +18,13 @@ const TYPES = {
 export type NpyType = keyof typeof TYPES;
 export type NpyValues = InstanceType<typeof TYPES[NpyType]>;
 
+/** A file that is read in pieces, since it may hold gigabytes. */
+export interface SeekableFile {
+  name: string;
+  size: number;
+  read(offset: number, length: number): Uint8Array;
+}
+
 export interface NpyHeader {
   type: NpyType;
   shape: number[];
@@ -62,11 +69,8 @@ export function npyValues(bytes: Uint8Array, type: NpyType): NpyValues {
   return new TYPES[type](aligned.buffer as ArrayBuffer, aligned.byteOffset, aligned.length / size);
 }
 
-/** A whole file's array, with the last index running fastest. */
-export function readNpy(bytes: Uint8Array, name: string): NpyHeader & { values: NpyValues } {
-  const header = readNpyHeader(bytes, bytes.length, name), { type, shape } = header;
-  const stored = npyValues(bytes.subarray(header.start), type);
-  if (!header.fortranOrder) return { ...header, values: stored };
+/** A copy of an array in Fortran order, with the last index running fastest. */
+export function inRowOrder(stored: NpyValues, shape: number[]): NpyValues {
   const values = stored.slice();
   const strides = shape.map((_, axis) => shape.slice(0, axis).reduce((stride, size) => stride * size, 1));
   let next = 0;
@@ -75,7 +79,14 @@ export function readNpy(bytes: Uint8Array, name: string): NpyHeader & { values: 
     else for (let index = 0; index < shape[axis]; index++) copy(axis + 1, from + index * strides[axis]);
   };
   copy(0, 0);
-  return { ...header, fortranOrder: false, values };
+  return values;
+}
+
+/** A whole file's numbers, with the last index running fastest. */
+export function readNpy(bytes: Uint8Array, name: string): NpyValues {
+  const { type, shape, start, fortranOrder } = readNpyHeader(bytes, bytes.length, name);
+  const stored = npyValues(bytes.subarray(start), type);
+  return fortranOrder ? inRowOrder(stored, shape) : stored;
 }
 
 /** What goes before the numbers in a file. */

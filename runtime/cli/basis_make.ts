@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
-import { importAdl, type NpyFile } from "../../kernels/basis/adl.ts";
+import { importAdl } from "../../kernels/basis/adl.ts";
 import { NOMINAL_OPERATION, type Operation } from "../../kernels/basis/crystal.ts";
 import { type Basis, checkBasis } from "../../kernels/basis/file.ts";
 import { depletionVoltage, SIGNAL_KERNEL, SignalSolver } from "../../kernels/basis/mod.ts";
@@ -11,6 +11,7 @@ import { parseQuantity } from "../sdk/units.ts";
 import { packBasis, solveBasis, solveFields, splitEffort } from "../storage/basis_solver.ts";
 import { loadKernel } from "../storage/kernels.ts";
 import { namesOf, writeOutputFile } from "../storage/output_file.ts";
+import { openSeekable } from "../storage/seekable_file.ts";
 import { readTextIfPresent } from "../storage/text_file.ts";
 import { Paths } from "../topology/paths.ts";
 import { formatCount, print } from "./common.ts";
@@ -81,29 +82,14 @@ export async function build(flags: BuildFlags): Promise<void> {
   });
 }
 
-function openNpy(name: string, paths: Paths): NpyFile & Disposable {
-  const file = Deno.openSync(paths.inputPath(name, ".")), { size, isFile } = file.statSync();
-  if (!isFile) throw new InputError(`${name} is not a file`);
-  const read = (offset: number, length: number): Uint8Array => {
-    const bytes = new Uint8Array(length);
-    file.seekSync(offset, Deno.SeekMode.Start);
-    for (let done = 0; done < length;) {
-      const count = file.readSync(bytes.subarray(done));
-      if (count === null) throw new InputError(`${name} was cut short while it was being read`);
-      done += count;
-    }
-    return bytes;
-  };
-  return { name, size, read, [Symbol.dispose]: () => file.close() };
-}
-
 export async function takeIn(
   signals: string,
   positions: string,
   flags: CommonFlags & { positionUnit: string },
 ): Promise<void> {
   const paths = new Paths("."), unitMm = parseQuantity(`1 ${flags.positionUnit}`, "length");
-  using signalFile = openNpy(signals, paths), positionFile = openNpy(positions, paths);
+  using signalFile = openSeekable(paths.inputPath(signals, "."), signals),
+    positionFile = openSeekable(paths.inputPath(positions, "."), positions);
   await write(flags, paths, `Reading ${signals}`, async (operation, progress) => {
     const solver = new SignalSolver((await loadKernel(SIGNAL_KERNEL)).module, operation);
     return [importAdl(signalFile, positionFile, unitMm, solver, progress), "without trapping terms"];

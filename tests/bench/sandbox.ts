@@ -32,7 +32,7 @@ export function loadSubspace(name) {
 /** Packs the PSA actor's own sources as psa-1.0.0.tgz. */
 async function packPsa(bench: Workbench): Promise<void> {
   const inPlugin = (path: string): string => bench.path(join("psa", path));
-  for (const folder of ["actors/psa", "kernels", "runtime/adf"]) {
+  for (const folder of ["actors/psa", "kernels", "runtime/adf", "runtime/storage/seekable_file.ts"]) {
     cpSync(join(ROOT, folder), inPlugin(folder), { recursive: true });
   }
   for (const library of ["crc-32", "fflate"]) {
