@@ -4,6 +4,7 @@ import {
   crystalName,
   defineActor,
   energy,
+  findNested,
   flag,
   FrameError,
   gammas,
@@ -24,7 +25,7 @@ import { arrayTable, Tracker, trackingKernel } from "../../kernels/tracking/mod.
 import { parseWeights, shippedWeights } from "../../kernels/tracking/weights.ts";
 import { loadKernel } from "../../runtime/storage/kernels.ts";
 
-const MIXED_RECOILS = "some events hold a data:recoil frame and others do not, so these would get no Doppler " +
+const MIXED_RECOILS = "some events hold a data:recoil frame and others do not, and the latter would get no Doppler " +
   "correction. Set recoil.beta to the speed that holds for them (0 for none), or recoil.required to reject them";
 
 function faultAt(verdict: number, data: DataView, offset: number): FrameError {
@@ -73,6 +74,7 @@ export default defineActor({
   },
   trigger: { needs: [anyEvent, psa], consumes: [gammas], gives: [gammas] },
   stateless: true,
+  primed: true,
 
   async start({ options }) {
     const { source, recoil, oft, weights } = options;
@@ -85,11 +87,20 @@ export default defineActor({
       const trained = weights ? parseWeights(await Deno.readTextFile(weights), weights) : await shippedWeights();
       tracker.useLikelihood(trained, options.min_probability);
     }
-    // Unless the user has said what holds without a data:recoil frame, all events must agree on having one.
-    const mustAgree = recoil.beta === undefined;
-    let usualVerdict: number | undefined;
+    // Unless the user has said what holds without a data:recoil frame, all events must do as the first one does.
+    const mustAgree = recoil.beta === undefined && !recoil.required;
+    let usualVerdict = outcome.TRACKED;
 
     return {
+      prime({ batch, matches }) {
+        // Ancillary detectors may start first, so that no event among the first frames has hits.
+        const starts = matches.length > 0
+          ? [matches[0]]
+          : Array.from({ length: batch.count }, (_, n) => batch.offset(n));
+        const withRecoil = starts.some((start) => findNested(batch.data, start, layout.RECOIL_ID) >= 0);
+        usualVerdict = withRecoil ? outcome.TRACKED_WITH_RECOIL : outcome.TRACKED;
+      },
+
       batch(input, out) {
         const outcomes = tracker.track(input.batch.frames, input.matches);
         input.each((event, match) => {
@@ -97,7 +108,7 @@ export default defineActor({
           if (verdict === outcome.TOO_MANY_HITS) return out.reject(`over ${outcome.MAX_EVENT_HITS} hits`);
           if (verdict > outcome.TOO_MANY_HITS) throw faultAt(verdict, event.data, offset);
           if (verdict === outcome.TRACKED && recoil.required) return out.reject("no data:recoil frame");
-          if (mustAgree && verdict !== (usualVerdict ??= verdict)) throw new FrameError(MIXED_RECOILS, event.offset);
+          if (mustAgree && verdict !== usualVerdict) throw new FrameError(MIXED_RECOILS, event.offset);
           out.add(tracker.data, offset);
         });
       },

@@ -6,6 +6,7 @@ import { A180, toLocal, toWorld } from "../../kernels/geometry/mod.ts";
 import { MAX_EVENT_HITS } from "../../kernels/tracking/layout.ts";
 import { concat } from "../../tests/support/frames.ts";
 import { near } from "../../tests/support/numbers.ts";
+import { Scratch } from "../../tests/support/run.ts";
 import tracking from "./mod.ts";
 
 const METHODS = ["likelihood", "oft"];
@@ -121,6 +122,22 @@ Deno.test("an event that lacks the others' recoil frame is an error until the us
   assert.equal((await track(input, { recoil: { beta: 0 } })).length, 2);
   const { account } = await runActor(tracking, { input, options: { recoil: { required: true } } });
   assert.deepEqual([account.out, { ...account.rejected }], [1, { "no data:recoil frame": 1 }]);
+});
+
+Deno.test("every copy of the tracker takes the stream's first event as the rule for recoils", async () => {
+  const kinds = [withRecoil(COMPTON, [0, 0, 0.1]), eventOf(COMPTON)];
+  for (const [first, later] of [kinds, kinds.toReversed()]) {
+    const actors = {
+      read: { use: "adf-reader", files: "in.adf" },
+      track: { use: "tracking", from: "read" },
+      save: { use: "adf-writer", from: "track", file: "out.adf" },
+    };
+    // The second copy's first batch holds only events of the later kind.
+    const input = concat([...Array(300).fill(first), ...Array(20_000).fill(later)]);
+    using scratch = new Scratch({ "in.adf": input, "t.json": JSON.stringify({ actors }) });
+    const { code, stderr } = await scratch.agaflow("run", "t.json", "--workers", "2");
+    assert.deepEqual([code, stderr.match(/byte \d+/g)], [1, [`byte ${300 * first.length}`]]);
+  }
 });
 
 Deno.test("a crystal that the geometry lacks, or an impossible hit, is an error at its frame", async () => {
