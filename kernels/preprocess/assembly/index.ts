@@ -11,9 +11,7 @@ import { calibrateTrace } from "./traces";
 /** How far a whole pulse's height may differ from the long filter's energy, as a share of it. */
 const HEIGHT_TOLERANCE: f32 = 0.05;
 
-export function reserve(bytes: i32): usize {
-  return heap.alloc(bytes);
-}
+export { reserve } from "../../common/assembly/memory";
 
 /** A second pulse makes a step in the baseline, or leaves the trace's height and the long filter's energy apart. */
 function isPiledUp(constants: usize, core: usize, samples: i32): bool {

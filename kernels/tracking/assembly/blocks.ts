@@ -1,8 +1,8 @@
 // Puts candidates side by side, four of a size to a block, so that each lane follows the same path through the physics.
 import { add, dot, scale, sub } from "../../common/assembly/lanes";
+import { reserve } from "../../common/assembly/memory";
 import { Candidate, MOST_MEMBERS } from "./candidates";
 import { Hit, HIT_RECORD_BYTES, hitAt } from "./events";
-import { reserve } from "./memory";
 import { MOST_SITES, siteAt } from "./sites";
 
 /** For each lane, the hits that fill its sites. */

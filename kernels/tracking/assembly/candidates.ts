@@ -1,9 +1,9 @@
 // Candidate gamma rays. The likeliest links that close no loop make a forest, and a candidate is any connected piece
 // of it that its links, held or cut each by its own probability, give a fair chance.
 import { greater, mul } from "../../common/assembly/lanes";
+import { reserve } from "../../common/assembly/memory";
 import { hitCount, MOST_HITS } from "./events";
 import { linkAt, linkCount, MOST_LINKS } from "./links";
-import { reserve } from "./memory";
 import { roughKeyOf, sortRoughKeys } from "./sort";
 
 export const MOST_MEMBERS = 16;

@@ -2,9 +2,9 @@
 // What follows a leg depends only on the set of sites still to come, so the sum takes 2^n n^3 steps and not n!.
 // The model's shapes are fitted to simulated first hits; the networks learn what it leaves out.
 import { add, all, div, greater, lesser, mul, plus, scale, square, sub, where } from "../../common/assembly/lanes";
+import { reserve } from "../../common/assembly/memory";
 import { Angle, angleAt, legBetween, measureAngles, SOURCE } from "./angles";
 import { ELECTRON_KEV, Photon, versine } from "./germanium";
-import { reserve } from "./memory";
 import { MOST_SITES, siteAt } from "./sites";
 
 /** Keeps likelihoods positive, and their products clear of subnormal numbers. */

@@ -7,11 +7,11 @@ import {
   RECOIL_POSITION, RECOIL_VELOCITY, SAMPLE_NS, TICK_NS,
 } from "../../../runtime/adf/layout";
 import { add, all, div, dot, mul, sub, xOf, yOf, zOf } from "../../common/assembly/lanes";
+import { reserve } from "../../common/assembly/memory";
 import {
   CRYSTAL_AXES, CRYSTAL_BYTES, CRYSTAL_FACE, IMPOSSIBLE_HIT, IMPOSSIBLE_RECOIL, MAX_EVENT_HITS, MAX_HIT_KEV,
   MAX_HIT_OFFSET_MM, OUTCOME_WORDS, TOO_MANY_HITS, TRACKED, TRACKED_WITH_RECOIL, UNKNOWN_CRYSTAL,
 } from "../layout";
-import { reserve } from "./memory";
 
 const CHUNK_HITS = 192;
 const CHUNK_EVENTS = 96;

@@ -7,10 +7,10 @@ import { trackWithOft } from "./oft";
 import { orderNetwork } from "./ordering";
 import { clusterNetwork, singleNetwork } from "./rating";
 
+export { reserve } from "../../common/assembly/memory";
 export { CRYSTAL_TABLE, setEmitter } from "./events";
 export { ATTENUATION_TABLE } from "./germanium";
 export { setLeastScore } from "./likelihood";
-export { reserve } from "./memory";
 export { setOftCuts } from "./oft";
 export { OFT_LEG_TABLE, OFT_PAIR_TABLE, setOftErrors } from "./oft_merit";
 export { setShell } from "./sites";

@@ -1,8 +1,8 @@
 // Method likelihood, stage by stage. Each stage takes a whole chunk of events.
+import { reserve } from "../../common/assembly/memory";
 import { Candidate, candidateAt, candidateCount, findCandidates, MOST_CANDIDATES } from "./candidates";
 import { hitCount, MOST_HITS } from "./events";
 import { linkHits } from "./links";
-import { reserve } from "./memory";
 import { kept, orderKept } from "./ordering";
 import { weighPartitions } from "./partition";
 import { rateCandidates } from "./rating";

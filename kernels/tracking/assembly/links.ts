@@ -5,10 +5,10 @@ import {
 import {
   add, all, div, dot, dots, lesser, plus, sigmoid, square, storeByAxis, sub, vectorAt,
 } from "../../common/assembly/lanes";
+import { reserve } from "../../common/assembly/memory";
 import { Event, eventAt, eventCount, Hit, HIT_RECORD_BYTES, hitAt, hitCount, MOST_HITS } from "./events";
 import { versine } from "./germanium";
 import { fraction, logAbove, logDepth, logSquaredLength, millimetres } from "./inputs";
-import { reserve } from "./memory";
 import { logarithm, Network, put } from "./network";
 import { coverage, Leg, Site, siteAt } from "./sites";
 

@@ -1,9 +1,9 @@
 // The Orsay Forward Tracking algorithm: cone clusters at many opening angles, kept in the order of their merit.
 import { KIND_SINGLE } from "../../../runtime/adf/layout";
 import { all, dot, dots, greater, greatest, storeByAxis, sub, where, xOf, yOf, zOf } from "../../common/assembly/lanes";
+import { reserve } from "../../common/assembly/memory";
 import { MAX_EVENT_HITS } from "../layout";
 import { Event, eventAt, eventCount, Hit, hitAt } from "./events";
-import { reserve } from "./memory";
 import { Cluster, CLUSTER_HITS, depthOf, MEMBERS, scoreCluster, singleMerit } from "./oft_merit";
 import { indexAt, keyOf, sortKeys } from "./sort";
 

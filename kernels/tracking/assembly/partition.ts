@@ -1,8 +1,8 @@
 // The probability of each candidate among all the ways to split the hits into candidates, a split weighing the product
 // of its parts. On a forest the sum over splits is exact, in one pass from the leaves and one back.
+import { reserve } from "../../common/assembly/memory";
 import { candidateAt, candidateCount, MOST_CANDIDATES } from "./candidates";
 import { hitCount, MOST_HITS } from "./events";
-import { reserve } from "./memory";
 
 /** For each hit: the weight of all splits of its subtree, over that of all splits of its children's subtrees. */
 const GAINS = reserve(8 * MOST_HITS);

@@ -6,9 +6,10 @@ import {
   PSA_ID, PSA_STATUS, SAMPLE_NS, TRUTH_TIME,
 } from "../../../runtime/adf/layout";
 import { dot, scale } from "../../common/assembly/lanes";
+import { reserve } from "../../common/assembly/memory";
 import { gaussian, gaussians, SIGMA_PER_FWHM } from "../../common/assembly/random";
 import { MAX_DEPOSITS, MAX_EMITTED, PACK_DISTANCE, PACK_SEGMENT } from "../layout";
-import { depositCount, deposits, reserve, truthFrame } from "./truth";
+import { depositCount, deposits, truthFrame } from "./truth";
 import { lastOf, moved, withLast } from "./vectors";
 
 /** An event:data:psa frame. */

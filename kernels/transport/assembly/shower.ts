@@ -1,10 +1,11 @@
 // Follows a gamma ray, and the photons that it gives rise to, until they are absorbed or have left the array.
 import { dot, scale } from "../../common/assembly/lanes";
+import { reserve } from "../../common/assembly/memory";
 import { gaussians, uniform } from "../../common/assembly/random";
 import { FIRST_NODE_BITS, NODE_ALUMINIUM, NODE_BYTES, NODE_SHIFT, NODES } from "../layout";
 import { foundCrystal, foundPoint, innerRadius, locate, Material, outerRadius, segmentAt } from "./array";
 import { comptonCosine, comptonEnergy, ELECTRON_MASS, rayleighCosine } from "./scattering";
-import { noteDeposit, reserve } from "./truth";
+import { noteDeposit } from "./truth";
 import { deflected, isotropic, lastOf, moved, unit, withLast, xOf, yOf, zOf } from "./vectors";
 
 export const attenuations = reserve(NODES * NODE_BYTES);

@@ -4,13 +4,9 @@ import {
   EMITTED_DIRECTION, EMITTED_REST_ENERGY, KEY_ID, KEY_LENGTH, TRUTH_DEPOSIT_COUNT, TRUTH_EMITTED_COUNT,
   TRUTH_HEAD_BYTES, TRUTH_ID,
 } from "../../../runtime/adf/layout";
+import { reserve } from "../../common/assembly/memory";
 import { MAX_DEPOSITS, MAX_EMITTED } from "../layout";
 import { withLast } from "./vectors";
-
-/** Memory that costs nothing in the compiled module, unlike a static table. */
-export function reserve(bytes: i32): usize {
-  return heap.alloc(bytes);
-}
 
 export const truthFrame = reserve(TRUTH_HEAD_BYTES + MAX_EMITTED * EMITTED_BYTES + MAX_DEPOSITS * DEPOSIT_BYTES);
 export const deposits = reserve(MAX_DEPOSITS * DEPOSIT_BYTES);

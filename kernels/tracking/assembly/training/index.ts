@@ -1,5 +1,6 @@
 // The tracking kernel with a teacher: after each chunk, its answers are held against the truth that the hits carry.
 import { HIT_TRAPPING } from "../../../../runtime/adf/layout";
+import { reserve } from "../../../common/assembly/memory";
 import { seedRandom } from "../../../common/assembly/random";
 import { TRUE_ENERGY, TRUE_ORDER, TRUE_OWNER } from "../../layout";
 import { hitOf, realHit } from "../blocks";
@@ -7,7 +8,6 @@ import { Candidate, MOST_CANDIDATES } from "../candidates";
 import { Hit, hitAt, readChunk } from "../events";
 import { trackByLikelihood } from "../likelihood";
 import { linkAt, linkCount, linkNetwork } from "../links";
-import { reserve } from "../memory";
 import { kept, orderNetwork } from "../ordering";
 import { weighPartitions } from "../partition";
 import { clusterNetwork, rated, singleNetwork } from "../rating";

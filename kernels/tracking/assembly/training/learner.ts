@@ -1,8 +1,8 @@
 // Trains one of the tracker's networks with Adam. The tracker gives the logits; this keeps the weights as floats,
 // takes the gradient back through them, and rounds them into the tracker after each step.
 import { add, div, plus, scale, square, sub } from "../../../common/assembly/lanes";
+import { reserve } from "../../../common/assembly/memory";
 import { gaussian, uniform } from "../../../common/assembly/random";
-import { reserve } from "../memory";
 import { GROUP, Network, OUTPUTS, VALUE_BITS, WEIGHT_BITS } from "../network";
 import { Finish, multiply } from "./matrix";
 
