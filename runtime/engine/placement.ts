@@ -74,7 +74,7 @@ function chainsOf(nodes: PlanNode[], consumers: number[][]): number[][] {
   nodes.forEach((node, index) => {
     const [input] = node.inputs;
     // In a stage of its own, a plugin works while its next batch is being made. Those of an `each` overlap anyway.
-    const overlaps = node.actor?.plugin !== undefined && node.name === node.group;
+    const overlaps = node.actor?.plugin && !node.actor.manifest.stateless && node.name === node.group;
     const fuses = !overlaps && node.inputs.length === 1 && consumers[input].length === 1 && nodes[input].actor &&
       node.actor?.manifest.role !== "builder" && !standsAlone(node) && !standsAlone(nodes[input]);
     if (fuses) (chainOf[index] = chainOf[input]).push(index);
@@ -107,7 +107,9 @@ class Placer {
     for (const run of this.#runsOf(chain)) {
       const { actor, group } = this.nodes[run[0]];
       if (run.some((node) => this.nodes[node].actor?.manifest.primed)) stage.steps.push("primer");
-      const copies = Math.ceil(this.workers / this.#sizes.get(group)!.length);
+      // Two copies share a worker's sandbox, so that it finds the next batch waiting when it has finished one.
+      const perWorker = run.some((node) => this.nodes[node].actor?.plugin) ? 2 : 1;
+      const copies = Math.ceil(perWorker * this.workers / this.#sizes.get(group)!.length);
       if (!actor) Object.assign(stage, { scattering: "split", split: run[0] });
       else if (this.#spreads(run[0]) && copies > 1) stage = this.#spread(stage, run, copies);
       else stage.steps.push(...run);

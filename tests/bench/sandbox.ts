@@ -49,11 +49,21 @@ async function packPsa(bench: Workbench): Promise<void> {
   await bench.agaflow(["plugin", "pack", "psa"]);
 }
 
-/** The least of three, from the first frame to the last file closed. CPU time would miss the sandbox's process. */
-async function secondsOf(bench: Workbench, actors: Actors): Promise<number> {
-  let best = Infinity;
-  for (let round = 0; round < 3; round++) best = Math.min(best, (await bench.run(actors)).report.seconds);
-  return best;
+/**
+ * GB/s with one worker, start-up taken off: a long run minus a short one, each the best of three. It goes by the
+ * run's own clock, since the command's CPU time would miss the sandbox's process.
+ */
+async function speedOf(bench: Workbench, actors: Actors): Promise<number> {
+  const results = [];
+  for (const file of ["short.adf", "traces.adf"]) {
+    let seconds = Infinity;
+    for (let round = 0; round < 3; round++) {
+      seconds = Math.min(seconds, (await bench.run(chain({ read: read(file), ...actors }))).report.seconds);
+    }
+    results.push({ seconds, gigabytes: Deno.statSync(bench.path(file)).size / 1e9 });
+  }
+  const [short, long] = results;
+  return (long.gigabytes - short.gigabytes) / (long.seconds - short.seconds);
 }
 
 export async function* sandbox(): AsyncGenerator<Row> {
@@ -67,27 +77,23 @@ export async function* sandbox(): AsyncGenerator<Row> {
   Deno.mkdirSync(bench.path("pass"));
   Deno.writeTextFileSync(bench.path("pass/mod.ts"), PASS_THROUGH);
   const count = { use: "histogram", spectra: { ids: { x: { quantity: "crystal.id", to: 1 } } } };
-  const passing = await secondsOf(bench, chain({ read: read("traces.adf"), pass: { use: "./pass" }, count }));
-  const gigabytes = Deno.statSync(bench.path("traces.adf")).size / 1e9;
   yield {
     figure: "traces from a file through a sandboxed pass-through, one worker",
-    value: gigabytes / passing,
+    value: await speedOf(bench, { pass: { use: "./pass" }, count }),
     unit: "GB/s",
     atLeast: 1,
   };
 
   await packPsa(bench);
-  const basis = await nominalBasis("A"), seconds = [], digests = new Set<string>();
+  const basis = await nominalBasis("A"), speeds = [], digests = new Set<string>();
   for (const use of ["psa", "./psa-1.0.0.tgz"]) {
-    seconds.push(
-      await secondsOf(bench, chain({ read: read("traces.adf"), psa: { use, basis }, save: save("hits.adf") })),
-    );
+    speeds.push(await speedOf(bench, { psa: { use, basis }, save: save("hits.adf") }));
     digests.add(digest(Deno.readFileSync(bench.path("hits.adf"))));
   }
   if (digests.size > 1) throw new Error("PSA as a plugin gave other bytes than built in.");
   yield {
     figure: "psa as a plugin over psa built in, one worker, with the same bytes",
-    value: 100 * seconds[0] / seconds[1],
+    value: 100 * speeds[1] / speeds[0],
     unit: "%",
     atLeast: 70,
   };
