@@ -42,7 +42,9 @@ export class Failures {
   /** The earliest in the data comes first. */
   describeAll(): { text: string; stack?: string }[] {
     const time = ({ timestamp, progress }: Failure): number => timestamp ?? progress;
-    return this.#failures.toSorted((a, b) => time(a) - time(b) || (a.node ?? 0) - (b.node ?? 0))
+    const position = ({ origin }: Failure): number => origin?.position ?? 0;
+    return this.#failures
+      .toSorted((a, b) => time(a) - time(b) || (a.node ?? 0) - (b.node ?? 0) || position(a) - position(b))
       .map((failure) => ({ text: this.#describe(failure), stack: failure.stack }));
   }
 
