@@ -34,7 +34,8 @@ function joined(inputs: Carried[]): Carried {
 
 function checkNeeds(node: PlanNode, inputs: Carried[], sources: string[]): void {
   const all = joined(inputs), what = `${node.name} (${node.use})`;
-  for (const need of node.actor!.manifest.needs) {
+  // Events come last: a builder is no help where their contents are missing.
+  for (const need of node.actor!.manifest.needs.toSorted((a, b) => +(a.id === anyEvent.id) - +(b.id === anyEvent.id))) {
     if (!holds(all, need.id) && !all.mayHold(need.id)) {
       const carried = [...all.known.values()].map(({ name }) => name).join(", ") || "nothing";
       const lack = need.id === anyEvent.id ? "built events; put an event-builder between them" : need.name;

@@ -109,7 +109,10 @@ export function readDocument(file: string, sets: string[], workingFolder: string
   const overrides = sets.map((argument) => parseOverride(argument, workingFolder));
   for (const { path: [name, ...rest], setting } of overrides) {
     const [known, kind] = rest.length > 0 ? [actors, "actor"] : [vars, "var"];
-    if (!known.has(name)) refuse(setting, `${file} has no ${kind} "${name}". ${suggest(name, known.keys())}`);
+    if (!known.has(name)) {
+      const hint = kind === "var" ? ` An actor's option is set as ACTOR.${name}.` : "";
+      refuse(setting, `${file} has no ${kind} "${name}". ${suggest(name, known.keys())}${hint}`);
+    }
     if (rest.length === 0) vars.set(name, setting), literal.add(name);
   }
   const variables = new Variables(vars, literal), out = top.get("out");

@@ -1,5 +1,5 @@
 // The files that a topology reads and writes, and the rule that nothing is overwritten.
-import { existsSync } from "node:fs";
+import { accessSync, constants, existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { InputError } from "../adf/mod.ts";
 import { findFiles, findPath } from "../storage/find_files.ts";
@@ -43,8 +43,13 @@ export class Paths {
   outputFolder = (path: string): string => {
     const full = resolve(this.out, path);
     let existing = full;
-    while (!existsSync(existing)) existing = dirname(existing);
+    for (; !existsSync(existing); existing = dirname(existing)) {
+      if (isLink(existing)) throw new InputError(`${existing} is a link that leads nowhere`);
+    }
     if (!Deno.statSync(existing).isDirectory) throw new InputError(`${existing} is not a folder`);
+    if (!permits(existing, constants.W_OK)) {
+      throw new InputError(`the folder ${existing} cannot be written to; choose another for the outputs`);
+    }
     return full;
   };
 
@@ -55,10 +60,22 @@ export class Paths {
   }
 
   #noteInput(path: string): string {
+    if (!permits(path, constants.R_OK)) throw new InputError(`${path} cannot be read: permission denied`);
     this.#inputs.add(identity(path));
     return path;
   }
 }
+
+function succeeds(attempt: () => unknown): boolean {
+  try {
+    return attempt(), true;
+  } catch {
+    return false;
+  }
+}
+
+const permits = (path: string, mode: number): boolean => succeeds(() => accessSync(path, mode));
+const isLink = (path: string): boolean => succeeds(() => Deno.readLinkSync(path));
 
 function identity(path: string): string {
   const { dev, ino } = Deno.statSync(path);

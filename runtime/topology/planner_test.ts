@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { ccrystal } from "agaflow";
+import { makeFrames } from "agaflow/testing";
 import { composite, EVENT_PSA, psaFrame } from "../../tests/support/frames.ts";
 import { library, Scratch } from "../../tests/support/run.ts";
 import { makePlan } from "./planner.ts";
@@ -151,4 +153,31 @@ Deno.test("refuses a --set that names nothing", async () => {
   await assert.rejects(scratch.plan(topology, ["imput=a"]), /--set imput=a: .*Did you mean "input"/);
   await assert.rejects(scratch.plan(topology, ["read.oder=time"]), /--set read\.oder=time: .*Did you mean "order"/);
   await assert.rejects(scratch.plan(topology, ["input"]), /NAME=VALUE/);
+});
+
+Deno.test("an output folder that is a dead link is refused before the start", async () => {
+  using scratch = new Scratch(FILES);
+  Deno.symlinkSync("nowhere", scratch.path("link"));
+  await assert.rejects(scratch.plan(READ + SAVE("read"), ["save.file=link/a/out.adf"]), /link that leads nowhere/);
+});
+
+Deno.test("so are a read-only folder and an unreadable input", { ignore: Deno.uid() === 0 }, async () => {
+  using scratch = new Scratch(FILES);
+  Deno.mkdirSync(scratch.path("closed"), { mode: 0o555 });
+  await assert.rejects(scratch.plan(READ + SAVE("read"), ["save.file=closed/a/out.adf"]), /closed cannot be written/);
+  Deno.chmodSync(scratch.path("in.adf"), 0);
+  await assert.rejects(scratch.plan(READ + SAVE("read")), /in.adf cannot be read/);
+});
+
+Deno.test("a tracker that is fed traces is told to need hits, and an option set as a var is told its form", async () => {
+  using scratch = new Scratch({ "in.adf": makeFrames((out) => out.create(ccrystal, 56)) });
+  await assert.rejects(scratch.plan(between("use: tracking")), /needs data:psa/);
+  await assert.rejects(scratch.plan(between("use: tracking"), ["method=oft"]), /set as ACTOR.method/);
+});
+
+Deno.test("${each} is filled in inside a map from the command line", async () => {
+  using scratch = new Scratch({ "in.adf": "" });
+  const topology = `${READ}  mid: { use: psa, from: read, basis: nominal, each: [1.5 keV, 2.5 keV] }\n${SAVE("mid")}`;
+  const { nodes } = await scratch.plan(topology, ['mid.noise={ sigma: "${each}" }']);
+  assert.deepEqual(nodes.flatMap(({ options }) => options.noise?.sigma ?? []), [1.5, 2.5]);
 });

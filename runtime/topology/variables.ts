@@ -70,5 +70,6 @@ export class Variables {
 export function withEach(setting: Setting, each: string): Setting {
   const { value } = setting;
   if (Array.isArray(value)) return { ...setting, value: value.map((item) => withEach(item, each)) };
-  return typeof value === "string" ? { ...setting, value: value.replaceAll("${each}", () => each) } : setting;
+  if (typeof value === "string") return { ...setting, value: value.replaceAll("${each}", () => each) };
+  return { ...setting, value: new Map([...value].map(([key, item]) => [key, withEach(item, each)])) };
 }

@@ -23,6 +23,11 @@ export const PLUGIN_MARK = /[.\/@]/;
 
 const sourcesOf = (keys: Map<string, Setting>): Setting[] => keys.has("from") ? listOf(keys.get("from")!) : [];
 
+/** The planner fills in the rest from the node's keys. */
+function newNode(named: Pick<PlanNode, "name" | "group" | "use" | "where" | "actor">, inputs: number[] = []): PlanNode {
+  return { ...named, options: {}, inputs, policy: "copy", lossy: false, optional: false };
+}
+
 class Wirer implements Wiring {
   nodes: PlanNode[] = [];
   keys = new Map<PlanNode, Map<string, Setting>>();
@@ -46,10 +51,7 @@ class Wirer implements Wiring {
     const group: Group = { declaration, members: new Map() };
     for (const each of declaration.each ?? [undefined]) {
       const keys = declaration.keys(each), [use, actor] = await this.#actorOf(declaration, keys);
-      const node: PlanNode = {
-        ...{ name: each === undefined ? name : `${name}/${each}`, group: name, use, where, actor },
-        ...{ options: {}, inputs: [], policy: "copy", lossy: false, optional: false },
-      };
+      const node = newNode({ name: each === undefined ? name : `${name}/${each}`, group: name, use, where, actor });
       for (const source of sourcesOf(keys)) await this.#connect(node, declaration, each, source, [...path, name]);
       if (this.nodes.length === MOST_NODES) {
         refuse(declaration, `the topology has more than the limit of ${MOST_NODES} actors`);
@@ -117,17 +119,7 @@ class Wirer implements Wiring {
     node.crystal = crystalId(each);
     const name = `${source}>${own.name}`;
     if (!this.#splits.has(name)) {
-      const split: PlanNode = {
-        name,
-        group: name,
-        use: "split",
-        where: own.where,
-        options: {},
-        inputs: [input],
-        policy: "copy",
-        lossy: false,
-        optional: false,
-      };
+      const split = newNode({ name, group: name, use: "split", where: own.where }, [input]);
       this.#splits.set(name, this.nodes.push(split) - 1);
     }
     return this.#splits.get(name)!;
