@@ -21,12 +21,22 @@ import {
 import { velocityOf, withCrystals } from "../../kernels/common/array_options.ts";
 import { A180, parsePositionTable } from "../../kernels/geometry/mod.ts";
 import * as outcome from "../../kernels/tracking/layout.ts";
-import { arrayTable, Tracker, trackingKernel } from "../../kernels/tracking/mod.ts";
+import { arrayTable, type OftParameters, Tracker, trackingKernel } from "../../kernels/tracking/mod.ts";
 import { parseWeights, shippedWeights } from "../../kernels/tracking/weights.ts";
 import { loadKernel } from "../../runtime/storage/kernels.ts";
 
 const MIXED_RECOILS = "some events hold a data:recoil frame and others do not, and the latter would get no Doppler " +
   "correction. Set recoil.beta to the speed that holds for them (0 for none), or recoil.required to reject them";
+
+const USUAL_PROBABILITY = 0.3;
+const USUAL_OFT: OftParameters = {
+  position_error: 8,
+  energy_error: 3,
+  track_cut: 0.05,
+  single_cut: 0.02,
+  isolation: 40,
+  inner_radius: 235,
+};
 
 function faultAt(verdict: number, data: DataView, offset: number): FrameError {
   if (verdict === outcome.IMPOSSIBLE_RECOIL) {
@@ -47,7 +57,7 @@ export default defineActor({
     method: choice("The tracking algorithm.", ["likelihood", "oft"]).default("likelihood"),
     min_probability: number(
       "With method likelihood, the least score of a gamma ray that is kept. Raise it for P/T, lower it for efficiency.",
-    ).min(0).max(1).default(0.3),
+    ).min(0).max(1).default(USUAL_PROBABILITY),
     weights: inputPath("With method likelihood, a file from `deno task train`. Without one, the shipped weights.")
       .optional(),
     geometry: inputPath("A CrystalPositionLookUpTable. Without one, the full array of 180 crystals.").optional(),
@@ -63,26 +73,35 @@ export default defineActor({
     }).default({}),
     oft: group("The parameters of method oft.", {
       position_error: length("The error of each coordinate of a hit: OFT's sigma theta.").above(0).max("1 m")
-        .default("8 mm"),
-      energy_error: energy("The error of a hit's energy.").min("1 eV").max("1 MeV").default("3 keV"),
-      track_cut: number("The least figure of merit of a gamma ray with several hits.").min(0).max(1).default(0.05),
+        .default(`${USUAL_OFT.position_error} mm`),
+      energy_error: energy("The error of a hit's energy.").min("1 eV").max("1 MeV")
+        .default(`${USUAL_OFT.energy_error} keV`),
+      track_cut: number("The least figure of merit of a gamma ray with several hits.").min(0).max(1)
+        .default(USUAL_OFT.track_cut),
       single_cut: number("The least figure of merit of a gamma ray with one hit; 1 keeps none.").min(0).max(1)
-        .default(0.02),
-      isolation: length("How far a lone hit must be from all others.").min(0).default("40 mm"),
-      inner_radius: length("The inner radius of the germanium shell.").min(0).max("10 m").default("235 mm"),
+        .default(USUAL_OFT.single_cut),
+      isolation: length("How far a lone hit must be from all others.").min(0).default(`${USUAL_OFT.isolation} mm`),
+      inner_radius: length("The inner radius of the germanium shell.").min(0).max("10 m")
+        .default(`${USUAL_OFT.inner_radius} mm`),
     }).default({}),
   },
   trigger: { needs: [anyEvent, psa], consumes: [gammas], gives: [gammas] },
   stateless: true,
   primed: true,
 
-  async start({ options }) {
-    const { source, recoil, oft, weights } = options;
+  async start({ options, warn }) {
+    const { method, source, recoil, oft, weights } = options;
+    // Not refused: a topology may hold both methods' settings, and switch between them with --set.
+    const idle = method === "oft"
+      ? [weights && "weights", options.min_probability !== USUAL_PROBABILITY && "min_probability"]
+      : Object.entries(oft).map(([key, value]) => value !== USUAL_OFT[key as keyof OftParameters] && `oft.${key}`);
+    for (const name of idle) if (name) warn(`${name} has no effect with method ${method}`);
+
     const path = options.geometry, geometry = path ? parsePositionTable(await Deno.readTextFile(path), path) : A180;
     const tracker = new Tracker((await loadKernel(trackingKernel)).module);
     tracker.setArray(arrayTable(withCrystals(geometry, options.crystals)));
     tracker.setEmitter(source, velocityOf(recoil));
-    if (options.method === "oft") tracker.useOft(oft);
+    if (method === "oft") tracker.useOft(oft);
     else {
       const trained = weights ? parseWeights(await Deno.readTextFile(weights), weights) : await shippedWeights();
       tracker.useLikelihood(trained, options.min_probability);

@@ -165,6 +165,14 @@ Deno.test("OFT's cuts are its options", async () => {
   assert.deepEqual(await track(eventOf(COMPTON), { method: "oft", oft: { track_cut: 0.9 } }), []);
 });
 
+Deno.test("a setting of the method that is not in use gets a warning", async () => {
+  const warnings = async (options) => (await runActor(tracking, { input: eventOf(COMPTON), options })).warnings;
+  const both = { min_probability: 0.5, oft: { isolation: "3 cm" } };
+  assert.deepEqual(await warnings(both), ["oft.isolation has no effect with method likelihood"]);
+  assert.deepEqual(await warnings({ ...both, method: "oft" }), ["min_probability has no effect with method oft"]);
+  assert.deepEqual([await warnings({}), await warnings({ method: "oft" })], [[], []]);
+});
+
 Deno.test("min_probability is the least score, and hits must lie in the crystals in use", async () => {
   const [{ score }] = await track(eventOf(COMPTON));
   assert.equal((await track(eventOf(COMPTON), { min_probability: score - 0.01 })).length, 1);
