@@ -65,11 +65,6 @@ export function seedRandom(seed: u32, purpose: u32, key: u64): void {
   return f32x4.sub(f32x4.mul(series, m), f32x4.mul(f32x4.convert_i32x4_s(exponent), f32x4.splat(Mathf.LN2)));
 }
 
-/** Four numbers from the exponential distribution with mean 1. */
-@inline export function exponentials(): v128 {
-  return minusLog(uniforms());
-}
-
 /** Four standard normal numbers, out to 5.3 sigma: the inverse of the distribution function, good to 0.003. */
 @inline export function gaussians(): v128 {
   const one = f32x4.splat(1), u = uniforms(), x = f32x4.sub(f32x4.add(u, u), one);
