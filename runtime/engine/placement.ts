@@ -108,7 +108,7 @@ class Placer {
       const { actor, group } = this.nodes[run[0]];
       if (run.some((node) => this.nodes[node].actor?.manifest.primed)) stage.steps.push("primer");
       // Two copies share a worker's sandbox, so that it finds the next batch waiting when it has finished one.
-      const perWorker = run.some((node) => this.nodes[node].actor?.plugin) ? 2 : 1;
+      const perWorker = this.#isSandboxed(run) ? 2 : 1;
       const copies = Math.ceil(perWorker * this.workers / this.#sizes.get(group)!.length);
       if (!actor) Object.assign(stage, { scattering: "split", split: run[0] });
       else if (this.#spreads(run[0]) && copies > 1) stage = this.#spread(stage, run, copies);
@@ -146,8 +146,13 @@ class Placer {
       this.connect(dealer, replica);
       this.connect(replica, collector);
     }
-    this.couriers.add(dealer).add(collector);
+    // A worker mostly waits for its sandbox, and further threads would only take cores from that.
+    if (!this.#isSandboxed(run)) this.couriers.add(dealer).add(collector);
     return collector;
+  }
+
+  #isSandboxed(run: number[]): boolean {
+    return run.some((node) => this.nodes[node].actor?.plugin);
   }
 
   #addStage(head: number, gathering: Gathering, steps: number[] = []): Stage {
