@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { cachedFile, digest } from "./cache.ts";
+import type { CompileJob, CompileResult } from "./kernel_compiler.ts";
 import project from "../../deno.json" with { type: "json" };
 
 /** Names a kernel's AssemblyScript entry file, and any compiler flags that it needs beyond the common ones. */
@@ -34,17 +35,16 @@ function collectSources(path: string, read: Read, sources = new Map<string, stri
   return sources;
 }
 
-/** The compiler sees only `sources`. An asconfig.json in the working folder could make it run any code. */
-async function compile(entry: string, flags: string[], sources: Map<string, string>): Promise<Uint8Array> {
-  const asc = await import("assemblyscript/asc");
-  let binary = new Uint8Array();
-  const { error, stderr } = await asc.main([entry, "--outFile", "kernel.wasm", ...flags], {
-    readFile: (name, folder) => sources.get(resolve(folder, name)) ?? null,
-    listFiles: () => null,
-    writeFile: (_name, contents) => void (binary = new Uint8Array(contents as Uint8Array)),
+async function compile(job: CompileJob): Promise<Uint8Array> {
+  const worker = new Worker(new URL("./kernel_compiler.ts", import.meta.url), { type: "module" });
+  const result = await new Promise<CompileResult>((resolve) => {
+    worker.onmessage = ({ data }) => resolve(data);
+    worker.onerror = (event) => (event.preventDefault(), resolve(event.message));
+    worker.postMessage(job);
   });
-  if (error) throw new Error(`${entry} does not compile:\n${stderr.toString()}`);
-  return binary;
+  worker.terminate();
+  if (typeof result === "string") throw new Error(`${job.entry} does not compile:\n${result}`);
+  return result;
 }
 
 /** The cached .wasm file. Every source is read through `read`. */
@@ -55,7 +55,10 @@ export async function compiledKernel(
   const path = fileURLToPath(entry), sources = collectSources(path, read);
   const allFlags = [...COMMON_FLAGS, ...flags];
   const key = digest(project.imports.assemblyscript, allFlags.join(" "), ...sources.values());
-  return { file: await cachedFile(`kernel-${key}.wasm`, () => compile(path, allFlags, sources)), key };
+  return {
+    file: await cachedFile(`kernel-${key}.wasm`, () => compile({ entry: path, flags: allFlags, sources })),
+    key,
+  };
 }
 
 async function build(source: KernelSource): Promise<Kernel> {
