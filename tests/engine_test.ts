@@ -263,7 +263,8 @@ Deno.test("chains are fused, and spread only when they are fewer than the worker
   const actorsByStage = ({ stages }) => stages.map(({ steps }) => steps.filter((step) => step !== "primer").length);
   const one = (await chain(["00A"])).nodes, many = (await chain("00A..59C")).nodes;
   assert.deepEqual(actorsByStage(place(one, 1, 2)), [4]);
-  assert.deepEqual(actorsByStage(place(one, 3, 2)), [1, 2, 2, 2, 1]);
+  assert.deepEqual(actorsByStage(place(one, 3, 2)), [3, 3, 3, 1]);
+  assert.deepEqual(actorsByStage(place(one, 3, 2, true)), [1, 2, 2, 2, 1]);
   assert.deepEqual(actorsByStage(place(many, 8, 2)), range(180).map(() => 4));
   assert.equal(place(many, 8, 2).threads, 8);
 });

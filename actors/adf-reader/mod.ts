@@ -14,6 +14,7 @@ import {
 import { AdfFile } from "../../runtime/storage/adf_file.ts";
 import { ChainedFiles, MergedFiles } from "../../runtime/storage/adf_files.ts";
 import { findChain } from "../../runtime/storage/find_files.ts";
+import { canBeShared, SharedAdfFiles } from "../../runtime/storage/shared_adf_files.ts";
 
 const SURVEY_BYTES = 1 << 17;
 const MOST_FILES_SURVEYED = 256;
@@ -49,6 +50,11 @@ export default defineActor({
     return ids;
   },
 
+  shareable(options): boolean {
+    const paths = pathsOf(options);
+    return (options.order === "files" || paths.length === 1) && !options.streams && paths.every(canBeShared);
+  },
+
   start({ options, catalogue, source, warn }) {
     const paths = pathsOf(options), Files = options.order === "time" && paths.length > 1 ? MergedFiles : ChainedFiles;
     const files = new Files(paths, {
@@ -57,7 +63,7 @@ export default defineActor({
       warn,
       streams: options.streams,
     });
-    let empty = true;
+    let empty = true, shared: SharedAdfFiles | undefined;
 
     function checkForEmptyFiles(): void {
       if (options.allow_empty) return;
@@ -79,8 +85,15 @@ export default defineActor({
         else checkForEmptyFiles();
         return batch !== undefined;
       },
-      progress: () => files.fraction,
-      close: () => files[Symbol.dispose](),
+      produceInTurn(turns, out): boolean {
+        shared ??= new SharedAdfFiles(paths, catalogue, (path) => source(path, "byte"));
+        const share = shared.next(turns, out.pool);
+        if (share) out.send(share.batch);
+        if (share?.fault) throw share.fault;
+        return share !== undefined;
+      },
+      progress: () => (shared ?? files).fraction,
+      close: () => [files, shared].forEach((open) => open?.[Symbol.dispose]()),
     };
   },
 });

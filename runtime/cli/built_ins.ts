@@ -42,6 +42,10 @@ export class TrustedActors implements Library {
   survey = async ({ use, actor, options }: PlanNode): Promise<number[] | undefined> =>
     actor!.plugin ? undefined : (await this.actor(use)).survey?.(options);
 
+  async shareable({ use, actor, options }: PlanNode): Promise<boolean> {
+    return !actor!.plugin && (await this.actor(use)).shareable?.(options) === true;
+  }
+
   async manifests(): Promise<Map<string, Manifest>> {
     return new Map(
       await Promise.all(this.names.map(async (name) => [name, (await this.entry(name)).manifest] as const)),

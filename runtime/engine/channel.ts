@@ -1,4 +1,5 @@
 // Channels with back-pressure: a batch needs a credit, which comes back when the receiver takes it.
+import { setImmediate } from "node:timers";
 import { Batch, type BatchPool, type PackedBatch } from "../adf/mod.ts";
 import type { Message } from "./message.ts";
 
@@ -14,6 +15,16 @@ export class Signal {
     this.#wake?.();
     this.#wake = undefined;
   }
+}
+
+const BUSY_MS = 5;
+let lastBreath = 0;
+
+/** Work that never waits would keep this thread from hearing of credits and commands. */
+export async function breathe(): Promise<void> {
+  if (performance.now() - lastBreath < BUSY_MS) return;
+  await new Promise((resolve) => setImmediate(resolve));
+  lastBreath = performance.now();
 }
 
 /** The sending end. One task uses it. */
@@ -45,7 +56,7 @@ export class Inlet {
   #queue: Message[] = [];
 
   /** Where sequence numbers do not matter, a bare watermark replaces the one before, so the queue stays short. */
-  constructor(private readonly returnCredit: () => void, private readonly keepsSequence: boolean) {}
+  constructor(private readonly returnCredit: (batch: Batch) => void, private readonly keepsSequence: boolean) {}
 
   get head(): Message | undefined {
     return this.#queue[0];
@@ -59,7 +70,7 @@ export class Inlet {
 
   take(): Message | undefined {
     const message = this.#queue.shift();
-    if (message?.batch) this.returnCredit();
+    if (message?.batch) this.returnCredit(message.batch);
     return message;
   }
 }
@@ -68,11 +79,14 @@ type Packet =
   | { channel: number; message: Omit<Message, "batch">; batch?: PackedBatch }
   | { channel: number; message?: undefined; batch?: PackedBatch };
 
+const LONGEST_WAIT_MS = 2;
+
 /** All the channels between this thread and one other. Buffers are transferred, and a spare returns with each credit. */
 export class Link {
   #inlets = new Map<number, Inlet>();
   #outlets = new Map<number, Outlet>();
   #outbox: Packet[] = [];
+  #flushedAt = -Infinity;
 
   constructor(private readonly port: MessagePort, private readonly pool: BatchPool) {
     port.onmessage = ({ data }: MessageEvent<Packet[]>) => data.forEach((packet) => this.#receive(packet));
@@ -88,20 +102,26 @@ export class Link {
   }
 
   inlet(channel: number, keepsSequence: boolean): Inlet {
-    const inlet = new Inlet(() => this.#post({ channel, batch: this.pool.takeSpare()?.pack() }), keepsSequence);
+    const spareFor = ({ bytes }: Batch): Batch | undefined =>
+      bytes.length === this.pool.batchBytes ? this.pool.takeSpare() : undefined;
+    const inlet = new Inlet((batch) => this.#post({ channel, batch: spareFor(batch)?.pack() }), keepsSequence);
     this.#inlets.set(channel, inlet);
     return inlet;
   }
 
-  /** Packets made in one go, as by a split, cross in one message. */
+  /** A message between threads costs some 50 us, so packets share one: they wait for a pause, but not for long. */
   #post(packet: Packet): void {
-    if (this.#outbox.push(packet) === 1) queueMicrotask(() => this.#flush());
+    const isFirst = this.#outbox.push(packet) === 1;
+    if (performance.now() - this.#flushedAt > LONGEST_WAIT_MS) this.#flushedAt = Infinity, queueMicrotask(this.#flush);
+    else if (isFirst) setImmediate(this.#flush);
   }
 
-  #flush(): void {
+  #flush = (): void => {
     const packets = this.#outbox.splice(0);
+    if (packets.length === 0) return;
+    this.#flushedAt = performance.now();
     this.port.postMessage(packets, packets.flatMap(({ batch }) => batch ? [batch.buffer, batch.index] : []));
-  }
+  };
 
   #receive({ channel, message, batch: packed }: Packet): void {
     const batch = packed && Batch.unpack(packed);

@@ -2,6 +2,7 @@
 import { type BatchPool, emptyAccount } from "../adf/mod.ts";
 import type { Outcome } from "../sdk/actor.ts";
 import { type ActorHandle, Fault, isExpected } from "../sdk/driver.ts";
+import { Turns } from "../sdk/turns.ts";
 import { withFingerprints } from "../storage/fingerprints.ts";
 import { inputNames, isLive } from "../topology/plan.ts";
 import { Inlet, Link, Outlet } from "./channel.ts";
@@ -9,9 +10,10 @@ import { discardForEver, type Gather, restoreOrder, takeAny } from "./gather.ts"
 import { isolatingNodes } from "./live.ts";
 import { Merge } from "./merge.ts";
 import { isEnd, type Message } from "./message.ts";
-import { capacityOf, type Stage } from "./placement.ts";
+import type { Stage } from "./placement.ts";
 import type { Command, Notice, Setup, SourceCommand, Status } from "./protocol.ts";
 import { dealTo, type Scatter, Split, toAll } from "./scatter.ts";
+import { SharedSource } from "./shared_source.ts";
 import { type Complain, Slot } from "./slot.ts";
 import { Source } from "./source.ts";
 import { Starter } from "./starter.ts";
@@ -19,16 +21,15 @@ import { ActorStep, PrimerStep, type Step } from "./steps.ts";
 
 const TICK_MS = 200;
 
-function applyTo(source: Source, command: SourceCommand): unknown {
+function applyTo(source: Source | SharedSource, command: SourceCommand): unknown {
+  if (command.kind === "stop") return source.stop(command.progress);
+  if (command.kind === "mark") return source.mark(command.transitions, command.boundary, command.limit);
+  if (source instanceof SharedSource) return;
   switch (command.kind) {
-    case "stop":
-      return source.stop(command.progress);
     case "hold":
       return source.hold();
     case "scout":
       return source.scout(command.limit, command.wantsTimes);
-    case "mark":
-      return source.mark(command.transitions, command.boundary, command.limit);
     case "timeOut":
       return source.timeOut(command.floor);
   }
@@ -42,7 +43,7 @@ export class Host {
   #outlets = new Map<number, Outlet>();
   #slots = new Map<Stage, Map<number, Slot>>();
   /** By node, like `#merges`. */
-  #sources = new Map<number, Source>();
+  #sources = new Map<number, Source | SharedSource>();
   #merges = new Map<number, Merge>();
   #splits = new Map<Stage, Split>();
 
@@ -87,14 +88,16 @@ export class Host {
         if (!driver) return;
         slots.set(node, new Slot(driver, start, isolating[node], complain));
       }
-      if (stage.gathering !== "produce") continue;
-      const onEnd = (latest: number): void => this.tell({ kind: "ended", latest });
-      this.#sources.set(
-        stage.head,
-        new Source(slots.get(stage.head)!, isLive(nodes[stage.head]), this.#pool.batchBytes, onEnd),
-      );
+      if (stage.inputs.length === 0) this.#sources.set(stage.head, this.#sourceOf(stage, slots.get(stage.head)!));
     }
     return this.#allSlots().map(([node, { driver }]) => [node, driver.state.coincidenceTicks ?? 0]);
+  }
+
+  #sourceOf({ gathering, head, steps }: Stage, slot: Slot): Source | SharedSource {
+    const { nodes, turns } = this.#setup, onEnd = (latest: number): void => this.tell({ kind: "ended", latest });
+    return gathering === "share"
+      ? new SharedSource(slot, new Turns(turns.get(head)), steps.includes("primer"), onEnd)
+      : new Source(slot, isLive(nodes[head]), this.#pool.batchBytes, onEnd);
   }
 
   /** Returns what went wrong. */
@@ -103,7 +106,8 @@ export class Host {
     for (const [node, slot] of this.#allSlots().filter(([node]) => nodes.includes(node))) {
       if (kind === "mask") slot.masked = true;
       else await slot.restart().catch((error) => faults.push(`${this.#setup.nodes[node].name}: ${error.message}`));
-      this.#sources.get(node)?.wake();
+      const source = this.#sources.get(node);
+      if (source instanceof Source) source.wake();
     }
     this.#tellStatus();
     return faults;
@@ -121,7 +125,7 @@ export class Host {
     const { placement: { stages, channels }, limits, thread, ports } = this.#setup;
     const links = new Map([...ports].map(([peer, port]) => [peer, new Link(port, this.#pool)]));
     channels.forEach((ends, channel) => {
-      const from = stages[ends.from], to = stages[ends.to], capacity = capacityOf(ends, limits.capacity);
+      const from = stages[ends.from], to = stages[ends.to], capacity = ends.depth * limits.capacity;
       const keepsSequence = from.scattering === "deal" || to.gathering === "restore";
       if (from.thread === thread && to.thread === thread) {
         const inlet: Inlet = new Inlet(() => outlet.grant(), keepsSequence);
@@ -155,7 +159,9 @@ export class Host {
   async #runStage(stage: Stage): Promise<void> {
     const slots = this.#slots.get(stage)!, inlets = stage.inputs.map((channel) => this.#inlets.get(channel)!);
     const isBuilder = (node: number): boolean => this.#setup.nodes[node].actor!.manifest.role === "builder";
-    const steps: Step[] = stage.steps.slice(stage.gathering === "produce" ? 1 : 0).map((step) =>
+    // A source runs its producer, and one that is shared sees to the primer too.
+    const sourced = inlets.length > 0 ? 0 : stage.gathering === "share" && stage.steps[1] === "primer" ? 2 : 1;
+    const steps: Step[] = stage.steps.slice(sourced).map((step) =>
       step === "primer" ? new PrimerStep() : new ActorStep(slots.get(step)!, isBuilder(step))
     );
     const scatter = this.#scatter(stage);
@@ -175,7 +181,7 @@ export class Host {
 
   #gather(stage: Stage, inlets: Inlet[]): Gather {
     const { nodes, placement: { solitary }, limits } = this.#setup, { head } = stage;
-    if (stage.gathering === "produce") return this.#sources.get(head)!.messages();
+    if (inlets.length === 0) return this.#sources.get(head)!.messages();
     if (stage.gathering === "restore") return restoreOrder(inlets);
     if (stage.gathering === "any") return takeAny(inlets);
     const names = inputNames(nodes, nodes[head]), offsets = this.#slots.get(stage)!.get(head)?.driver.state.timeOffsets;

@@ -3,7 +3,7 @@ import { MAX_BATCH_BYTES } from "../adf/mod.ts";
 import { consumersOf, isLive, type PlanNode, recordingNodes } from "../topology/plan.ts";
 
 /** How a stage takes from its inputs. */
-export type Gathering = "produce" | "any" | "merge" | "restore";
+export type Gathering = "produce" | "share" | "any" | "merge" | "restore";
 /** How it gives to its outputs. */
 export type Scattering = "all" | "split" | "deal";
 
@@ -26,6 +26,8 @@ export interface Channel {
   from: number;
   to: number;
   lossy: boolean;
+  /** Its capacity, as a multiple of the usual. */
+  depth: number;
 }
 
 export interface Placement {
@@ -56,11 +58,13 @@ export const nodesOn = ({ stages }: Placement, thread: number): number[] => [
 ];
 
 /** A live source gives several batches at once, and a lossy channel must not drop those of an actor that keeps up. */
-export const capacityOf = ({ lossy }: Channel, capacity: number): number => lossy ? 16 * capacity : capacity;
+const LOSSY_DEPTH = 16;
+/** Replicas that read for themselves are drained by one of their own threads, which looks up only now and then. */
+const SHARED_DEPTH = 12;
 
 /** The most batches that can be in channels and stages at once. */
 export const bufferCount = ({ stages, channels }: Pick<Placement, "stages" | "channels">, capacity: number): number =>
-  channels.reduce((sum, channel) => sum + capacityOf(channel, capacity), 2 * stages.length);
+  channels.reduce((sum, channel) => sum + channel.depth * capacity, 2 * stages.length);
 
 /** For all of those together. */
 const BUDGET_BYTES = 160e6;
@@ -96,29 +100,29 @@ class Placer {
   couriers = new Set<Stage>();
   #sizes: Map<string, PlanNode[]>;
 
-  constructor(readonly nodes: PlanNode[], readonly workers: number) {
+  constructor(readonly nodes: PlanNode[], readonly workers: number, readonly controlled: boolean) {
     this.#sizes = Map.groupBy(nodes, ({ group }) => group);
   }
 
   /** Returns the chain's first and last stage. */
   addChain(chain: number[]): [Stage, Stage] {
-    const first = this.#addStage(chain[0], gatheringOf(this.nodes[chain[0]]));
+    const runs = this.#runsOf(chain), head = this.nodes[chain[0]], next = runs[1];
+    const shares = head.shareable && !this.controlled && next && this.#copiesOf(next) > 1 && !this.#isSandboxed(next);
+    const first = shares ? this.#share(chain[0], next) : this.#addStage(chain[0], gatheringOf(head));
     let stage = first;
-    for (const run of this.#runsOf(chain)) {
-      const { actor, group } = this.nodes[run[0]];
-      if (run.some((node) => this.nodes[node].actor?.manifest.primed)) stage.steps.push("primer");
-      // Two copies share a worker's sandbox, so that it finds the next batch waiting when it has finished one.
-      const perWorker = this.#isSandboxed(run) ? 2 : 1;
-      const copies = Math.ceil(perWorker * this.workers / this.#sizes.get(group)!.length);
-      if (!actor) Object.assign(stage, { scattering: "split", split: run[0] });
-      else if (this.#spreads(run[0]) && copies > 1) stage = this.#spread(stage, run, copies);
+    for (const run of shares ? runs.slice(2) : runs) {
+      stage.steps.push(...this.#primerOf(run));
+      if (!this.nodes[run[0]].actor) Object.assign(stage, { scattering: "split", split: run[0] });
+      else if (this.#copiesOf(run) > 1) stage = this.#spread(stage, run);
       else stage.steps.push(...run);
     }
     return [first, stage];
   }
 
   connect(from: Stage, to: Stage, lossy = false): void {
-    const channel = this.channels.push({ from: this.stages.indexOf(from), to: this.stages.indexOf(to), lossy }) - 1;
+    const depth = lossy ? LOSSY_DEPTH : from.gathering === "share" ? SHARED_DEPTH : 1;
+    const channel = this.channels.push({ from: this.stages.indexOf(from), to: this.stages.indexOf(to), lossy, depth }) -
+      1;
     from.outputs.push(channel);
     to.inputs.push(channel);
   }
@@ -138,16 +142,38 @@ class Placer {
     return runs;
   }
 
-  #spread(dealer: Stage, run: number[], copies: number): Stage {
+  #copiesOf(run: number[]): number {
+    // Two copies share a worker's sandbox, so that it finds the next batch waiting when it has finished one.
+    const perWorker = this.#isSandboxed(run) ? 2 : 1;
+    return this.#spreads(run[0])
+      ? Math.ceil(perWorker * this.workers / this.#sizes.get(this.nodes[run[0]].group)!.length)
+      : 1;
+  }
+
+  #primerOf(run: number[]): "primer"[] {
+    return run.some((node) => this.nodes[node].actor?.manifest.primed) ? ["primer"] : [];
+  }
+
+  #spread(dealer: Stage, run: number[]): Stage {
     dealer.scattering = "deal";
-    const replicas = Array.from({ length: copies }, () => this.#addStage(run[0], "any", run));
-    const collector = this.#addStage(run[0], "restore");
-    for (const replica of replicas) {
-      this.connect(dealer, replica);
-      this.connect(replica, collector);
-    }
+    const replicas = Array.from({ length: this.#copiesOf(run) }, () => this.#addStage(run[0], "any", run));
+    for (const replica of replicas) this.connect(dealer, replica);
+    const collector = this.#collect(replicas, run[0]);
     // A worker mostly waits for its sandbox, and further threads would only take cores from that.
     if (!this.#isSandboxed(run)) this.couriers.add(dealer).add(collector);
+    return collector;
+  }
+
+  /** Each replica reads for itself. */
+  #share(producer: number, run: number[]): Stage {
+    const steps = [producer, ...this.#primerOf(run), ...run];
+    const replicas = Array.from({ length: this.#copiesOf(run) }, () => this.#addStage(producer, "share", steps));
+    return this.#collect(replicas, run[0]);
+  }
+
+  #collect(replicas: Stage[], head: number): Stage {
+    const collector = this.#addStage(head, "restore");
+    for (const replica of replicas) this.connect(replica, collector);
     return collector;
   }
 
@@ -155,7 +181,7 @@ class Placer {
     return run.some((node) => this.nodes[node].actor?.plugin);
   }
 
-  #addStage(head: number, gathering: Gathering, steps: number[] = []): Stage {
+  #addStage(head: number, gathering: Gathering, steps: Stage["steps"] = []): Stage {
     const stage: Stage = { thread: 0, head, gathering, steps: [...steps], scattering: "all", inputs: [], outputs: [] };
     this.stages.push(stage);
     return stage;
@@ -186,8 +212,11 @@ function assignThreads({ stages, couriers, nodes, workers }: Placer): number {
   return threads.size;
 }
 
-export function place(nodes: PlanNode[], workers: number, capacity: number): Placement {
-  const consumers = consumersOf(nodes), placer = new Placer(nodes, workers), lastStage = new Map<number, Stage>();
+/** In a `controlled` run, transitions may come between the first and the last. */
+export function place(nodes: PlanNode[], workers: number, capacity: number, controlled = false): Placement {
+  const consumers = consumersOf(nodes),
+    placer = new Placer(nodes, workers, controlled),
+    lastStage = new Map<number, Stage>();
   for (const chain of chainsOf(nodes, consumers)) {
     const [first, last] = placer.addChain(chain), { inputs, lossy } = nodes[chain[0]];
     for (const input of inputs) placer.connect(lastStage.get(input)!, first, lossy);

@@ -21,6 +21,8 @@ export interface Setup {
   /** By the thread at the other end. */
   ports: Map<number, MessagePort>;
   sandboxes: SandboxedNodes[];
+  /** By node: the memory of the `Turns` that its copies take. */
+  turns: Map<number, SharedArrayBuffer>;
 }
 
 /** Each is the method of `Source` that has its name. */

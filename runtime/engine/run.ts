@@ -77,6 +77,8 @@ export class Run {
   started = false;
 
   #limits: Limits;
+  #records: boolean;
+  #controlled: boolean;
   #threads: Threads;
   #control?: Control;
   #ledger: Ledger;
@@ -101,8 +103,10 @@ export class Run {
     this.#limits = { ...DEFAULT_LIMITS, ...settings };
     this.#ledger = new Ledger(nodes);
     this.#failures = new Failures(nodes, isolatingNodes(nodes), (text) => this.#warn(text));
-    this.#sourcesLeft = nodes.filter(({ inputs }) => inputs.length === 0).length;
-    const placement = place(nodes, workers, this.#limits.capacity);
+    this.#records = nodes.some(({ actor }) => actor?.manifest.records);
+    this.#controlled = settings.controlled || this.live || this.#records;
+    const placement = place(nodes, workers, this.#limits.capacity, this.#controlled);
+    this.#sourcesLeft = placement.stages.filter(({ inputs }) => inputs.length === 0).length;
     this.#threads = new Threads(nodes, { ...placement, batchBytes: batchBytes ?? placement.batchBytes }, {
       hear: (thread, notice) => this.#hear(thread, notice),
       lose: (message) => (this.#fail({ message, progress: -Infinity }), this.#stuck.resolve()),
@@ -201,9 +205,7 @@ export class Run {
   /** Returns each thread's promise to end, or none if the run is refused. */
   async #start(): Promise<Promise<unknown>[]> {
     const { nodes } = this.plan, { workers, number = 1, wait } = this.settings, threads = this.#threads;
-    const records = nodes.some(({ actor }) => actor?.manifest.records),
-      controlled = this.settings.controlled || this.live || records;
-    const spans = await threads.start({ number, controlled, limits: this.#limits }, workers === 0);
+    const spans = await threads.start({ number, controlled: this.#controlled, limits: this.#limits }, workers === 0);
     if (this.#failures.fatal || this.#interrupted) return [];
     // A merger widens the builder's events, and all of an `each` work side by side.
     const widest = [...Map.groupBy(spans, ([node]) => nodes[node].group).values()].map((own) =>
@@ -211,7 +213,7 @@ export class Run {
     );
     this.#control = new Control(
       {
-        metered: !this.live && records,
+        metered: !this.live && this.#records,
         coincidenceTicks: Math.max(LEAST_COINCIDENCE_TICKS, widest.reduce((a, b) => a + b, 0)),
         holdOffMs: this.live ? this.#limits.holdOffMs : 0,
       },

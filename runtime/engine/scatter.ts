@@ -15,11 +15,18 @@ function offer({ outlet, lossy }: Route, message: Message): Promise<void> {
   return outlet.send(lossy && outlet.credits === 0 ? { ...message, batch: undefined } : message);
 }
 
+const SPARSE = 8;
+
 /** Every output gets every message. A full output does not keep it from the others. */
 export function toAll(routes: Route[], pool: BatchPool): Scatter {
   return (message) => {
     const { batch, primer } = message;
     if (primer) return Promise.resolve();
+    // A buffer that is mostly empty stays here, warm in this core's cache, and a small copy travels.
+    if (batch && SPARSE * batch.length < batch.bytes.length) {
+      const sent = Promise.all(routes.map((route) => offer(route, { ...message, batch: batch.copy() })));
+      return pool.giveBack(batch), sent;
+    }
     const own = routes.map((_, index) => batch && index > 0 ? { ...message, batch: pool.copyOf(batch) } : message);
     return Promise.all(routes.map((route, index) => offer(route, own[index])));
   };

@@ -1,8 +1,7 @@
 // Runs a producer, and lets run control hold its frames back to put a transition among them.
-import { setImmediate } from "node:timers/promises";
 import type { Batch } from "../adf/mod.ts";
 import type { Transition } from "../sdk/transition.ts";
-import { Signal } from "./channel.ts";
+import { breathe, Signal } from "./channel.ts";
 import type { Outlook } from "./gap.ts";
 import type { Gather } from "./gather.ts";
 import { cutShortAt, isEnd, latestOf, type Message, messageAt, takeUntil } from "./message.ts";
@@ -16,16 +15,6 @@ const MOST_LIVE_BACKLOG_BYTES = 64e6;
 const CATCH_UP_MS = 2000;
 const TRICKLE_MS = 15;
 const MOST_TIMES = 20_000;
-
-const BUSY_MS = 10;
-let lastBreath = 0;
-
-/** Work that never waits would keep this thread from hearing of credits and commands. */
-async function breathe(): Promise<void> {
-  if (performance.now() - lastBreath < BUSY_MS) return;
-  await setImmediate();
-  lastBreath = performance.now();
-}
 
 export class Source {
   /** The greatest timestamp that the producer has given. */

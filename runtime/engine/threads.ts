@@ -1,4 +1,5 @@
 // The threads of one run, as the main thread sees them.
+import { Turns } from "../sdk/turns.ts";
 import type { PlanNode } from "../topology/plan.ts";
 import { permissionsOf } from "./permissions.ts";
 import { nodesOn, type Placement } from "./placement.ts";
@@ -98,10 +99,15 @@ export class Threads implements AsyncDisposable {
         const permissions = permissionsOf(own.map((node) => nodes[node]), sandboxes[thread]);
         return workerThread(permissions, (notice) => listeners.hear(thread, notice), listeners.lose);
       });
+    const turns = new Map(
+      placement.stages.flatMap(({ gathering, head }) =>
+        gathering === "share" ? [[head, new Turns().memory] as const] : []
+      ),
+    );
     const answers = this.#threads.map((own, thread) =>
       own.command({
         kind: "start",
-        setup: { ...common, nodes, placement, thread, ports: ports[thread], sandboxes: sandboxes[thread] },
+        setup: { ...common, turns, nodes, placement, thread, ports: ports[thread], sandboxes: sandboxes[thread] },
       })
     );
     return (await Promise.all(answers)).flat() as [number, number][];

@@ -2,6 +2,7 @@ import type { Account, Catalogue, Frame, Input, Output, Trigger } from "../adf/m
 import type { Capability } from "./access.ts";
 import type { Options, ValuesOf } from "./options.ts";
 import type { RunInfo, Transition } from "./transition.ts";
+import type { Turns } from "./turns.ts";
 import type { Axis, Spectrum } from "./spectrum.ts";
 
 /** A builder is given the frames of all its inputs in time order, and the run fails if an input is out of order. */
@@ -60,6 +61,8 @@ export interface Hooks<View extends Frame = Frame> {
 
   /** A producer adds frames until `out.full` or sooner, and returns whether it has more. A live one returns within 100 ms. */
   produce?(out: Output): Maybe<boolean>;
+  /** In place of `produce`, for each copy of a `shareable` producer: takes one turn, and gives what that yields. */
+  produceInTurn?(turns: Turns, out: Output): boolean;
   /** How much of its input a producer has given, from 0 to 1, if it knows. */
   progress?(): number;
   /** Set by a producer whose input has no end: stopping it leaves the run complete. */
@@ -98,6 +101,8 @@ export interface Actor<Declared extends Options = Options, View extends Frame = 
   givesAnything?: boolean;
   /** For such a producer: the message ids at the start of its input, if it can look. */
   survey?(options: ValuesOf<Declared>): Promise<number[] | undefined>;
+  /** For a built-in producer: whether copies of it on several threads can take turns at this input. */
+  shareable?(options: ValuesOf<Declared>): boolean;
   /** For a producer that is bound to the clock: true, or the name of the flag option that makes it so. */
   live?: boolean | string;
   /** A recorder: a live run protects it and all that leads to it. */

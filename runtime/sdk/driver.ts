@@ -15,6 +15,7 @@ import {
 import type { Actor, Context, Hooks, Outcome } from "./actor.ts";
 import { Spectrum } from "./spectrum.ts";
 import type { Transition } from "./transition.ts";
+import type { Turns } from "./turns.ts";
 
 /** What a hook threw, and the frame that it was working on. */
 export class Fault extends Error {
@@ -158,6 +159,18 @@ export class Driver implements ActorHandle {
 
   produce(): Promise<boolean> {
     return this.#guard(() => this.hooks.produce!(this.#out));
+  }
+
+  produceInTurn(turns: Turns): Promise<boolean> {
+    return this.#guard(() => this.hooks.produceInTurn!(turns, this.#out));
+  }
+
+  /** What one turn gives, and whether more follows. Nothing is counted, and a fault is left for the real turn. */
+  async preview(turns: Turns): Promise<[Batch[], boolean]> {
+    this.#out.account = emptyAccount();
+    const more = await this.produceInTurn(turns).catch(() => false), batches = this.collect();
+    this.#out.account = this.account;
+    return [batches, more];
   }
 
   async flush(): Promise<void> {

@@ -1,13 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import {
-  type Batch,
-  type BatchPool,
-  type Catalogue,
-  checkedLength,
-  FrameError,
-  InputError,
-  layout,
-} from "../adf/mod.ts";
+import type { Batch, BatchPool, Catalogue } from "../adf/mod.ts";
+import { cutOff, located, takeFrames } from "./frame_scan.ts";
 import { InputStream } from "./input_stream.ts";
 
 /** How long frames from a slow pipe wait for their batch to fill. A recorder could lose them meanwhile. */
@@ -48,7 +41,7 @@ export class AdfFile implements Disposable {
       try {
         more = await this.#fill(batch);
       } catch (error) {
-        this.#fault = error instanceof FrameError ? this.#located(error) : error;
+        this.#fault = located(error, this.stream.path, this.#position, this.stream.compressed);
       }
       this.#position += batch.length;
       // The read still owns the buffer.
@@ -79,7 +72,7 @@ export class AdfFile implements Disposable {
         return true;
       }
       if (count === 0) {
-        if (filled > batch.length) throw this.#cutOff(filled - batch.length, batch.length);
+        if (filled > batch.length) throw cutOff(batch, filled, this.#needed);
         break;
       }
       this.#takeFrames(batch, filled += count);
@@ -89,23 +82,6 @@ export class AdfFile implements Disposable {
   }
 
   #takeFrames(batch: Batch, filled: number): void {
-    const { data } = batch;
-    this.#needed = 0;
-    while (batch.length + layout.KEY_BYTES <= filled) {
-      const length = checkedLength(data, batch.length);
-      if (batch.length + length > filled) return void (this.#needed = length);
-      this.catalogue.check(data, batch.length);
-      batch.commit(this.source, this.#position + batch.length);
-    }
-  }
-
-  #cutOff(present: number, offset: number): FrameError {
-    const part = this.#needed > 0 ? `a frame of ${this.#needed}` : "a frame's key";
-    return new FrameError(`the file is cut off: it ends ${present} bytes into ${part}`, offset);
-  }
-
-  #located({ message, offset }: FrameError): InputError {
-    const place = `byte ${this.#position + offset}${this.stream.compressed ? " once decompressed" : ""}`;
-    return new InputError(`${this.stream.path}, ${place}: ${message}`);
+    this.#needed = takeFrames(batch, filled, this.source, this.#position, this.catalogue);
   }
 }

@@ -47,10 +47,17 @@ export const noteSetting = (path: string, bytes: number, sha256: string): void =
 
 export class RunningChecksum {
   #listener = listeners.getStore();
-  #bytes = 0;
-  #crc = 0;
+  #bytes: number;
+  #crc: number;
 
-  constructor(private readonly role: FileRole) {}
+  /** It can take over from another, which had reached `crc` after `bytes`. */
+  constructor(private readonly role: FileRole, bytes = 0, crc = 0) {
+    this.#bytes = bytes, this.#crc = crc;
+  }
+
+  get crc(): number {
+    return this.#crc;
+  }
 
   add(bytes: Uint8Array): void {
     this.#crc = crc32(bytes, this.#crc);

@@ -34,6 +34,7 @@ export interface Library {
   plugin(use: Setting, sources: PluginSources): Promise<ActorEntry>;
   /** The message ids at the start of a producer's input, if it can look without running. */
   survey(node: PlanNode): Promise<number[] | undefined>;
+  shareable(node: PlanNode): Promise<boolean>;
 }
 
 export interface PlanNode {
@@ -56,6 +57,8 @@ export interface PlanNode {
   optional: boolean;
   /** For a plugin: its limits in bytes and ns, and what the topology grants it. */
   sandbox?: { memory: number; timeout: number; grant: Access };
+  /** Copies of this producer can take turns at its input. */
+  shareable?: boolean;
   /** The crystal whose frames it takes from a split. */
   crystal?: number;
 }

@@ -105,5 +105,6 @@ export async function makePlan(request: PlanRequest, library: Library): Promise<
   checkOptional(nodes);
   paths.refuseOutputsThatAreInputs();
   await checkChannelTypes(nodes, library.survey);
+  for (const node of nodes) if (node.inputs.length === 0) node.shareable = await library.shareable(node);
   return { file: request.file, out, nodes, outputs: paths.outputs, runNumber };
 }
