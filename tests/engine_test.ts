@@ -85,7 +85,8 @@ for (const workers of [0, 1, 2]) {
     const result = await scratch.run({
       a: read("a.adf"),
       b: read("b.adf"),
-      build: { use: "event-builder", from: ["a", "b"] },
+      gate: { use: "core-gate", from: "a", threshold: 0 },
+      build: { use: "event-builder", from: ["gate", "b"] },
       save: save("build"),
     }, { workers, batchBytes: 3000 });
     assert.match(result.failures[0].text, /a\.adf, byte 60200: the file is cut off/);

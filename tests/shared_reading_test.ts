@@ -33,6 +33,10 @@ const CASES = {
     concat([hits(2000, 300), psaFrame(230_000, 0, [[0, 1, 2, 3, NaN]]), hits(2400, 900)]),
     /in_1, byte 44700: bad data:psa/,
   ],
+  "nothing but bad payloads": [
+    concat([hits(2000, 300), ...range(900).map(() => psaFrame(230_000, 0, [[0, 1, 2, 3, NaN]]))]),
+    /in_1, byte 44700: bad data:psa/,
+  ],
   "a bad key": [
     concat([hits(2000, 300), new Uint8Array(40), hits(2400, 900)]),
     /in_1, byte 44700: the frame's length is 0/,

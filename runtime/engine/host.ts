@@ -9,7 +9,7 @@ import { Inlet, Link, Outlet } from "./channel.ts";
 import { discardForEver, type Gather, restoreOrder, takeAny } from "./gather.ts";
 import { isolatingNodes } from "./live.ts";
 import { Merge } from "./merge.ts";
-import { isEnd, type Message } from "./message.ts";
+import { isCutShort, isEnd, type Message } from "./message.ts";
 import type { Stage } from "./placement.ts";
 import type { Command, Notice, Setup, SourceCommand, Status } from "./protocol.ts";
 import { dealTo, type Scatter, Split, toAll } from "./scatter.ts";
@@ -171,6 +171,9 @@ export class Host {
       else ended = isEnd(message), await scatter(message);
     };
     for await (const message of this.#gather(stage, inlets)) {
+      if (isCutShort(message) && this.#drainsSharedSources(stage)) {
+        this.tell({ kind: "cut", progress: message.watermark });
+      }
       await push(message, 0);
       if (ended) break;
     }
@@ -198,6 +201,11 @@ export class Host {
       complain: this.#complainer(head),
     };
     return this.#merges.set(head, new Merge(inputs, settings)).get(head)!.messages();
+  }
+
+  #drainsSharedSources({ inputs }: Stage): boolean {
+    const { stages, channels } = this.#setup.placement;
+    return inputs.some((channel) => stages[channels[channel].from].gathering === "share");
   }
 
   #feedsOne(channel: number): boolean {

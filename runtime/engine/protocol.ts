@@ -90,6 +90,8 @@ export type Notice =
   | { kind: "failure"; failure: Failure }
   /** A producer has given its last frame. */
   | { kind: "ended"; latest: number }
+  /** The stream of a producer that has copies was cut short here. */
+  | { kind: "cut"; progress: number }
   /** An actor that has had `seen` transitions asks for a chunk. */
   | { kind: "chunk"; seen: number }
   | { kind: "warning"; node: number; message: string }

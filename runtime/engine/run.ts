@@ -278,6 +278,8 @@ export class Run {
         this.#latest = Math.max(this.#latest, notice.latest);
         if (--this.#sourcesLeft === 0) this.#endRun();
         return;
+      case "cut":
+        return void this.#threads.askSources({ kind: "stop", progress: notice.progress });
       case "chunk":
         return this.#control!.requestChunk(notice.seen);
       case "warning":

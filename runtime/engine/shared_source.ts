@@ -1,4 +1,5 @@
 // Runs one of the copies of a producer that take turns at its input. The turns number the messages, as a dealer would.
+import type { Batch } from "../adf/mod.ts";
 import { type Driver, Fault } from "../sdk/driver.ts";
 import { PrimerCollector } from "../sdk/primer.ts";
 import type { Transition } from "../sdk/transition.ts";
@@ -63,12 +64,12 @@ export class SharedSource {
   }
 
   async *#transitionsUpTo(last: Transition["kind"], turns: number): Gather {
-    for (let kind; kind !== last;) {
+    for (;;) {
       while (this.#marked.length === 0) await this.#signal.wait();
       const message = this.#marked.shift()!;
       await this.slot.pass(message.transition!);
-      kind = message.transition!.kind;
       yield { ...message, sequence: turns + this.#others++ };
+      if (message.transition!.kind === last) return;
     }
   }
 
@@ -83,15 +84,19 @@ export class SharedSource {
     return batch ? [messageAt(START, { batch, primer: true })] : [];
   }
 
+  /** Faults rank by turn. How far the stream was good is known only where its order is restored. */
+  #fail(fault: Fault): Promise<Batch[]> {
+    fault.origin = { source: 0, position: this.turns.last };
+    return this.slot.fail(fault, Infinity, this.latest);
+  }
+
   async *#frames(): Gather {
     const { turns, slot } = this;
     let more = true;
     while (more && this.latest < this.#stopAt) {
       const before = { watermark: this.latest, progress: this.latest }, lastTurn = turns.last;
       const outcome = await this.#driver.produceInTurn(turns).catch((fault: Fault) => fault);
-      const batches = outcome instanceof Fault
-        ? await slot.fail(outcome, this.latest, this.latest)
-        : this.#driver.collect();
+      const batches = outcome instanceof Fault ? await this.#fail(outcome) : this.#driver.collect();
       const latest = this.latest = latestOf(batches, this.latest), sequence = this.#others + turns.last;
       if (slot.failed) return yield* carrying(batches, before, cutShortAt(latest, sequence));
       if (turns.last > lastTurn) {
