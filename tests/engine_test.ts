@@ -228,7 +228,7 @@ Deno.test("an actor that loses frames fails the run", async () => {
   assert.ok(scratch.list().includes("out.adf.incomplete"));
 });
 
-Deno.test("a worker that crashes ends the run, and the other threads close their files", async () => {
+Deno.test("a worker that crashes ends the run, and the files are closed", async () => {
   using scratch = new Scratch({ "in.adf": stream(3000) });
   const result = await scratch.run(
     { read: read("in.adf"), bad: { use: "troublemaker", from: "read", crashes_at: 200_000 }, save: save("bad") },

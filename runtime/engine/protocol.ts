@@ -105,4 +105,7 @@ export interface ToWorker {
   number: number;
   command: Command;
 }
-export type FromWorker = Notice | { kind: "answer"; number: number; answer: unknown[] };
+export type FromWorker = Notice | { kind: "answer"; number: number; answer: unknown[] } | {
+  kind: "crash";
+  message: string;
+};

@@ -30,6 +30,7 @@ function workerThread(permissions: Deno.PermissionOptions, listen: Listen, onLos
   const waiting = new Map<number, (answer: unknown[]) => void>();
   let commands = 0, lost = false;
   worker.onmessage = ({ data }: MessageEvent<FromWorker>) => {
+    if (data.kind === "crash") return onLost(data.message);
     if (data.kind !== "answer") return listen(data);
     waiting.get(data.number)!(data.answer);
     waiting.delete(data.number);

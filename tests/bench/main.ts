@@ -3,9 +3,22 @@ import { array, rates } from "./chain.ts";
 import { demo } from "./demo.ts";
 import { native } from "./native.ts";
 import { doppler, tradeOff } from "./physics.ts";
+import { recordingKills, recordingLookUp, recordingSpeed } from "./recording.ts";
+import { sandbox } from "./sandbox.ts";
 import type { Row } from "./workbench.ts";
 
-const SUITES: Record<string, () => AsyncIterable<Row>> = { native, rates, array, demo, doppler, "trade-off": tradeOff };
+const SUITES: Record<string, () => AsyncIterable<Row>> = {
+  native,
+  rates,
+  array,
+  demo,
+  doppler,
+  "trade-off": tradeOff,
+  sandbox,
+  recording: recordingSpeed,
+  "look-up": recordingLookUp,
+  kills: recordingKills,
+};
 
 const format = (value: number): string => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 
