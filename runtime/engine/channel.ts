@@ -83,6 +83,8 @@ const LONGEST_WAIT_MS = 2;
 
 /** All the channels between this thread and one other. Buffers are transferred, and a spare returns with each credit. */
 export class Link {
+  /** Channels that are deep enough for their packets to wait for company. A message costs some 50 us. */
+  readonly patient = new Set<number>();
   #inlets = new Map<number, Inlet>();
   #outlets = new Map<number, Outlet>();
   #outbox: Packet[] = [];
@@ -109,10 +111,10 @@ export class Link {
     return inlet;
   }
 
-  /** A message between threads costs some 50 us, so packets share one: they wait for a pause, but not for long. */
+  /** Packets made in one go, as by a split, cross in one message. On a patient channel, those of a short while do. */
   #post(packet: Packet): void {
-    const isFirst = this.#outbox.push(packet) === 1;
-    if (performance.now() - this.#flushedAt > LONGEST_WAIT_MS) this.#flushedAt = Infinity, queueMicrotask(this.#flush);
+    const isFirst = this.#outbox.push(packet) === 1, waitedMs = performance.now() - this.#flushedAt;
+    if (!this.patient.has(packet.channel) || waitedMs > LONGEST_WAIT_MS) queueMicrotask(this.#flush);
     else if (isFirst) setImmediate(this.#flush);
   }
 

@@ -127,6 +127,7 @@ export class Host {
     channels.forEach((ends, channel) => {
       const from = stages[ends.from], to = stages[ends.to], capacity = ends.depth * limits.capacity;
       const keepsSequence = from.scattering === "deal" || to.gathering === "restore";
+      if (from.gathering === "share") links.forEach(({ patient }) => patient.add(channel));
       if (from.thread === thread && to.thread === thread) {
         const inlet: Inlet = new Inlet(() => outlet.grant(), keepsSequence);
         const outlet = new Outlet(capacity, (message) => inlet.deliver(message));

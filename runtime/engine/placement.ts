@@ -50,7 +50,7 @@ export interface Limits {
   holdOffMs: number;
 }
 
-export const DEFAULT_LIMITS: Limits = { capacity: 2, mergeBytes: 256e6, transitionMs: 10_000, holdOffMs: 2000 };
+export const DEFAULT_LIMITS: Limits = { capacity: 4, mergeBytes: 256e6, transitionMs: 10_000, holdOffMs: 2000 };
 
 /** The actors on a thread. */
 export const nodesOn = ({ stages }: Placement, thread: number): number[] => [
@@ -58,9 +58,9 @@ export const nodesOn = ({ stages }: Placement, thread: number): number[] => [
 ];
 
 /** A live source gives several batches at once, and a lossy channel must not drop those of an actor that keeps up. */
-const LOSSY_DEPTH = 16;
+const LOSSY_DEPTH = 8;
 /** Replicas that read for themselves are drained by one of their own threads, which looks up only now and then. */
-const SHARED_DEPTH = 12;
+const SHARED_DEPTH = 6;
 
 /** The most batches that can be in channels and stages at once. */
 export const bufferCount = ({ stages, channels }: Pick<Placement, "stages" | "channels">, capacity: number): number =>

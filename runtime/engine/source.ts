@@ -173,8 +173,10 @@ export class Source {
 
   /** Frames that stay behind are no earlier than `until`. */
   #release(isBeyond: (timestamp: number) => boolean, until: number): void {
-    for (const batch of takeUntil(this.#backlog, isBeyond)) {
-      this.#watermark = latestOf([batch], this.#watermark);
+    // Where all can go, as it mostly can, no frame needs another look.
+    const all = !isBeyond(this.latest), batches = all ? this.#backlog.splice(0) : takeUntil(this.#backlog, isBeyond);
+    for (const batch of batches) {
+      this.#watermark = Math.max(this.#watermark, all && batch === batches.at(-1) ? this.latest : batch.latest());
       this.#ready.push(messageAt({ watermark: this.#watermark, progress: this.#watermark }, { batch }));
     }
     if (this.#backlog.length > 0) this.#advance(until);
