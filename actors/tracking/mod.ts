@@ -19,7 +19,7 @@ import {
   vector,
 } from "agaflow";
 import { velocityOf, withCrystals } from "../../kernels/common/array_options.ts";
-import { A180, parsePositionTable } from "../../kernels/geometry/mod.ts";
+import { A180, parsePositionTable, type Vector } from "../../kernels/geometry/mod.ts";
 import * as outcome from "../../kernels/tracking/layout.ts";
 import { arrayTable, type OftParameters, Tracker, trackingKernel } from "../../kernels/tracking/mod.ts";
 import { parseWeights, shippedWeights } from "../../kernels/tracking/weights.ts";
@@ -29,6 +29,7 @@ const MIXED_RECOILS = "some events hold a data:recoil frame and others do not, a
   "correction. Set recoil.beta to the speed that holds for them (0 for none), or recoil.required to reject them";
 
 const USUAL_PROBABILITY = 0.3;
+const USUAL_DIRECTION: Vector = [0, 0, 1];
 const USUAL_OFT: OftParameters = {
   position_error: 8,
   energy_error: 3,
@@ -68,7 +69,7 @@ export default defineActor({
     recoil: group("The emitter's motion. A data:recoil frame overrides it for its event.", {
       beta: number("The speed, as a fraction of that of light. Without it, the emitter is at rest.").min(0).max(0.99)
         .optional(),
-      direction: vector("The direction, of any length.", number()).default([0, 0, 1]),
+      direction: vector("The direction, of any length.", number()).default(USUAL_DIRECTION),
       required: flag("Rejects events that hold no data:recoil frame.").default(false),
     }).default({}),
     oft: group("The parameters of method oft.", {
@@ -96,6 +97,9 @@ export default defineActor({
       ? [weights && "weights", options.min_probability !== USUAL_PROBABILITY && "min_probability"]
       : Object.entries(oft).map(([key, value]) => value !== USUAL_OFT[key as keyof OftParameters] && `oft.${key}`);
     for (const name of idle) if (name) warn(`${name} has no effect with method ${method}`);
+    if (recoil.beta === undefined && recoil.direction.some((value, axis) => value !== USUAL_DIRECTION[axis])) {
+      warn("recoil.direction has no effect without recoil.beta");
+    }
 
     const path = options.geometry, geometry = path ? parsePositionTable(await Deno.readTextFile(path), path) : A180;
     const tracker = new Tracker((await loadKernel(trackingKernel)).module);

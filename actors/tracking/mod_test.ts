@@ -173,6 +173,13 @@ Deno.test("a setting of the method that is not in use gets a warning", async () 
   assert.deepEqual([await warnings({}), await warnings({ method: "oft" })], [[], []]);
 });
 
+Deno.test("a recoil's direction without its speed gets a warning", async () => {
+  const warnings = async (recoil) =>
+    (await runActor(tracking, { input: eventOf(COMPTON), options: { recoil } })).warnings;
+  assert.deepEqual(await warnings({ direction: [1, 0, 0] }), ["recoil.direction has no effect without recoil.beta"]);
+  assert.deepEqual(await warnings({ direction: [1, 0, 0], beta: 0.1 }), []);
+});
+
 Deno.test("min_probability is the least score, and hits must lie in the crystals in use", async () => {
   const [{ score }] = await track(eventOf(COMPTON));
   assert.equal((await track(eventOf(COMPTON), { min_probability: score - 0.01 })).length, 1);
