@@ -36,7 +36,12 @@ function judge(tracker, { batch, offsets, hits }) {
       const { energy, score, first } = view.gamma(number), off = (hit) => Math.abs(hit.energy - first.energy);
       const { owner, order, emitted } = event.reduce((best, hit) => off(hit) < off(best) ? hit : best);
       const isPeak = Math.abs(energy - emitted) <= 3 + 0.002 * emitted;
-      return { score, isPeak, isFirst: isPeak && !event.some((hit) => hit.owner === owner && hit.order < order) };
+      return {
+        energy,
+        score,
+        isPeak,
+        isFirst: isPeak && !event.some((hit) => hit.owner === owner && hit.order < order),
+      };
     });
   });
 }
@@ -91,6 +96,29 @@ for (
     for (const figure of ["efficiency", "peakToTotal", "firstRight"]) assert.ok(ours[figure] > oft[figure], both);
   });
 }
+
+const countNear = (gammas, keV, width = 3 + 0.002 * keV) =>
+  gammas.filter(({ energy }) => Math.abs(energy - keV) <= width).length;
+
+for (const cascade of [[511, 1275], [511, 3000], [511, 511, 3000]]) {
+  Deno.test(`annihilation photons from the source stay apart in ${cascade.join(" + ")} keV`, () => {
+    const samples = simulate(12, { cascade: () => cascade }), upper = cascade.at(-1);
+    const [oft, ours] = [trackerFor({}), trackerFor({ weights: SHIPPED })].map((tracker) => {
+      const gammas = samples.flatMap((sample) => judge(tracker, sample));
+      return { lower: countNear(gammas, 511), upper: countNear(gammas, upper), sum: countNear(gammas, 511 + upper) };
+    });
+    const both = JSON.stringify({ ours, oft });
+    assert.ok(ours.lower >= oft.lower && ours.upper > 1.1 * oft.upper && ours.sum < 0.03 * ours.upper, both);
+  });
+}
+
+Deno.test("a smooth spectrum gets no marked peak or dip at 511 keV", () => {
+  const cascade = (random) => Array.from({ length: 5 }, () => random.between(300, 1000));
+  const tracker = trackerFor({ weights: SHIPPED });
+  const gammas = simulate(40, { cascade }).flatMap((sample) => judge(tracker, sample));
+  const excess = countNear(gammas, 511, 5) / (countNear(gammas, 511, 50) / 10) - 1;
+  assert.ok(Math.abs(excess) < 0.15, `the excess is ${excess}`);
+});
 
 Deno.test("the score is the probability of a peak count", () => {
   for (const conditions of [{}, { errors: "rated", geometry: QUARTER }]) {

@@ -5,7 +5,7 @@ import { A180, type Geometry, type Vector } from "../../geometry/mod.ts";
 import { transportKernel } from "../../transport/mod.ts";
 import { arrayTable, Tracker } from "../mod.ts";
 import { NETWORKS, type Weights } from "../weights.ts";
-import { anyCascade, type Errors, EventSource } from "./events.ts";
+import { type Errors, EventSource, withAnnihilations } from "./events.ts";
 
 const trainingKernel = { entry: new URL("../assembly/training/index.ts", import.meta.url) };
 
@@ -70,7 +70,7 @@ export async function train({ seed, steps, geometry, source, report }: Course): 
   for (let step = 0; step < steps; step++) {
     for (let lesson = 0; lesson < LESSONS_A_STEP; lesson++) {
       const { table, events } = pick(arrays), position = source ?? anySource(random);
-      const conditions = { source: position, errors: pick(ERRORS), cascade: anyCascade };
+      const conditions = { source: position, errors: pick(ERRORS), cascade: withAnnihilations };
       const { batch, offsets } = events.draw(HITS_A_LESSON, conditions);
       pupil.setArray(table);
       pupil.setEmitter(position, [0, 0, 0]);

@@ -4,7 +4,7 @@ import { formatWeights } from "../weights.ts";
 import { train } from "./train.ts";
 
 /** Of `deno task train --steps 300`, with the sources that made weights.json. The full course takes minutes. */
-const SHORT_COURSE_MD5 = "4311cc3186c483ab71aacd2d523ac691";
+const SHORT_COURSE_MD5 = "b1193a856f272650dd2fb78bdba924b7";
 
 Deno.test("training still goes as it did for the shipped weights", async () => {
   const file = formatWeights(await train({ seed: 1, steps: 300 }), "seed 1; steps 300");

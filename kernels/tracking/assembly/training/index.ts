@@ -6,6 +6,7 @@ import { TRUE_ENERGY, TRUE_ORDER, TRUE_OWNER } from "../../layout";
 import { hitOf, realHit } from "../blocks";
 import { Candidate, MOST_CANDIDATES } from "../candidates";
 import { Hit, hitAt, readChunk } from "../events";
+import { ELECTRON_KEV } from "../germanium";
 import { trackByLikelihood } from "../likelihood";
 import { linkAt, linkCount, linkNetwork } from "../links";
 import { kept, orderNetwork } from "../ordering";
@@ -20,6 +21,8 @@ export {
 const TRAINING_PURPOSE: u32 = 0x6c726e;
 /** The true split is the one into the fewest pure candidates, so each of these costs a factor. */
 const PURE_WEIGHT: f32 = 1e-4;
+/** What a hard gamma ray's fragment of 511 keV counts for. More loses a true line there, and less makes a false one. */
+const FRAGMENT_WEIGHT: f32 = 0.5;
 
 const links = new Learner(linkNetwork), singles = new Learner(singleNetwork);
 const clusters = new Learner(clusterNetwork), orders = new Learner(orderNetwork);
@@ -36,12 +39,28 @@ function isPure(candidate: Candidate): bool {
   return true;
 }
 
-/** Whether it has the energy of the gamma ray that gave one of its hits, to 3 keV + 0.2 %. */
-function isPeak(candidate: Candidate): bool {
-  const emitted = load<f32>(hitAt(candidate.member(0)).record, HIT_TRAPPING + TRUE_ENERGY);
+/** The energy of the gamma ray that gave one of its hits. */
+@inline function emittedFor(candidate: Candidate): f32 {
+  return load<f32>(hitAt(candidate.member(0)).record, HIT_TRAPPING + TRUE_ENERGY);
+}
+
+/** Whether its hits add up to `keV`, to 3 keV + 0.2 %. */
+function sumsTo(candidate: Candidate, keV: f32): bool {
   let energy: f32 = 0;
   for (let i = 0; i < <i32>candidate.size; i++) energy += hitAt(candidate.member(i)).energy;
-  return abs(energy - emitted) <= 3 + 0.002 * emitted;
+  return abs(energy - keV) <= 3 + 0.002 * keV;
+}
+
+@inline function isPeak(candidate: Candidate): bool { return sumsTo(candidate, emittedFor(candidate)); }
+
+/**
+ * How much it teaches about escapes. The energy 511 keV should neither raise nor lower a score: photons from outside
+ * the array would make it the mark of a whole gamma ray, and those of pair productions inside it that of a fragment.
+ */
+function escapeWeight(candidate: Candidate): f32 {
+  const emitted = emittedFor(candidate);
+  if (emitted == ELECTRON_KEV) return 0;
+  return emitted > 2 * ELECTRON_KEV && sumsTo(candidate, ELECTRON_KEV) ? FRAGMENT_WEIGHT : 1;
 }
 
 function teachLinks(): void {
@@ -97,7 +116,8 @@ function teachClusters(): void {
     for (let index = 0; index < rated.count(sites); index++) {
       const candidate = rated.at(sites, index), truth = candidate.probability;
       const answer = load<f32>(ANSWERS + 4 * count++);
-      const escapeError = truth > 0.01 ? truth * (candidate.absorbed - <f32>isPeak(candidate)) : 0;
+      const lesson = truth > 0.01 ? truth * escapeWeight(candidate) : 0;
+      const escapeError = lesson > 0 ? lesson * (candidate.absorbed - <f32>isPeak(candidate)) : 0;
       const weight = sampled(abs(answer - truth) + abs(escapeError)), learner = sites == 1 ? singles : clusters;
       if (weight > 0) learner.teach(block + (index >> 2), index & 3, weight * (answer - truth), weight * escapeError);
     }
