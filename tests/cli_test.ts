@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { Ajv } from "ajv";
 import { parse as parseYaml } from "yaml";
 import { composite, concat, CONF, EVENT, EVENT_PSA, frame, parse, psaFrame, RANC0, range } from "./support/frames.ts";
-import { ROOT, Scratch } from "./support/run.ts";
+import { COMMAND, ROOT, Scratch } from "./support/run.ts";
 
 const BUILD = `vars: { input: in.adf }
 actors:
@@ -76,6 +76,27 @@ Deno.test("what is refused before the start writes nothing", async () => {
     assert.match(stderr, message);
   }
   assert.deepEqual(scratch.list(), ["in.adf", "t.yaml"]);
+});
+
+Deno.test("a read-only output folder and an unreadable input are refused before the start", async () => {
+  using scratch = new Scratch({ "t.yaml": BUILD, "in.adf": good });
+  // Root may do anything, unless it gives that up.
+  const [program, ...prefix] = [
+    ...Deno.uid() === 0 ? ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] : [],
+    Deno.execPath(),
+  ];
+  async function refusal(...args) {
+    const { code, stderr } = await new Deno.Command(program, {
+      args: [...prefix, ...COMMAND, "run", "t.yaml", ...args],
+      cwd: scratch.folder,
+    }).output();
+    assert.equal(code, 2);
+    return new TextDecoder().decode(stderr);
+  }
+  Deno.mkdirSync(scratch.path("closed"), { mode: 0o555 });
+  assert.match(await refusal("--out", "closed/a"), /closed cannot be written/);
+  Deno.chmodSync(scratch.path("in.adf"), 0);
+  assert.match(await refusal(), /in\.adf cannot be read/);
 });
 
 /** Starts a run on a named pipe, and returns once the run has taken more than a pipe holds. */

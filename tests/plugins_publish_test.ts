@@ -174,7 +174,16 @@ Deno.test("plugins go to and come from a real npm registry", { ignore: !findProg
     const hash = await lab.publish("1.3.1", url);
     assert.match(await lab.refusal("plugin", "publish", "gate", "--registry", url), /never replaced/);
 
-    const { stdout } = await lab.command("npm", "pack", "@lab/gate@^1", "--registry", url, "--no-update-notifier");
+    const { stdout } = await lab.command(
+      "npm",
+      "pack",
+      "@lab/gate@^1",
+      "--registry",
+      url,
+      "--userconfig",
+      lab.path("npmrc"),
+      "--no-update-notifier",
+    );
     assert.equal(hashOf(lab.read(stdout.trim())), hash);
 
     lab.write("t.yaml", JSON.stringify({ registry: url, actors: through({ use: "@lab/gate@^1.2" }) }));

@@ -161,14 +161,6 @@ Deno.test("an output folder that is a dead link is refused before the start", as
   await assert.rejects(scratch.plan(READ + SAVE("read"), ["save.file=link/a/out.adf"]), /link that leads nowhere/);
 });
 
-Deno.test("so are a read-only folder and an unreadable input", { ignore: Deno.uid() === 0 }, async () => {
-  using scratch = new Scratch(FILES);
-  Deno.mkdirSync(scratch.path("closed"), { mode: 0o555 });
-  await assert.rejects(scratch.plan(READ + SAVE("read"), ["save.file=closed/a/out.adf"]), /closed cannot be written/);
-  Deno.chmodSync(scratch.path("in.adf"), 0);
-  await assert.rejects(scratch.plan(READ + SAVE("read")), /in.adf cannot be read/);
-});
-
 Deno.test("a tracker that is fed traces is told to need hits, and an option set as a var is told its form", async () => {
   using scratch = new Scratch({ "in.adf": makeFrames((out) => out.create(ccrystal, 56)) });
   await assert.rejects(scratch.plan(between("use: tracking")), /needs data:psa/);
