@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { request } from "node:http";
 import { lacksChromium, withPage } from "./support/browser.ts";
 import { parse } from "./support/frames.ts";
+import { listen } from "./support/listening.ts";
 import { Scratch } from "./support/run.ts";
 import { until } from "./support/waiting.ts";
 
@@ -10,31 +11,6 @@ const LIVE = `actors:
   build:  { use: event-builder, from: boards }
   save:   { use: adf-writer, from: build, file: "events_\${run}.adf" }
 `;
-
-async function listen(scratch, ...args) {
-  const child = scratch.spawn("run", ...args, "--listen", "0"), stdout = new Response(child.stdout).text();
-  let stderr = "", running = true;
-  const ended = (async () => {
-    for await (const text of child.stderr.pipeThrough(new TextDecoderStream())) stderr += text;
-    running = false;
-    return { code: (await child.status).code, stdout: await stdout, stderr };
-  })();
-  const [, address] = await until(() =>
-    /Listening on http:\/\/(127\.0\.0\.1:\d+)/.exec(stderr) ?? assert.ok(running, stderr)
-  );
-  const ctl = (...words) => scratch.agaflow("ctl", "--connect", address, ...words);
-  const status = async () => await (await fetch(`http://${address}/api/status`)).json();
-  const flowing = () => until(async () => (await status()).actors?.at(-1).account.in > 0);
-  return {
-    child,
-    ended,
-    address,
-    ctl,
-    status,
-    flowing,
-    [Symbol.asyncDispose]: () => (running && child.kill("SIGKILL"), ended),
-  };
-}
 
 Deno.test("ctl drives one run after another, and they share no state", async () => {
   using scratch = new Scratch({ "t.yaml": LIVE });

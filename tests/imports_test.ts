@@ -12,7 +12,7 @@ const ALLOWED = {
   plugins: ["adf", "sdk", "storage", "topology"],
   engine: ["adf", "sdk", "storage", "topology", "plugins"],
   actors: ["sdk", "storage", "kernels"],
-  monitor: ["adf", "storage"],
+  monitor: ["adf", "sdk", "storage", "topology", "engine", "kernels"],
   web: ["monitor", "adf", "sdk", "storage", "plugins", "kernels", "actors"],
   cli: ["web", "monitor", "adf", "sdk", "storage", "topology", "plugins", "engine", "kernels"],
 };

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { InputError } from "../adf/error.ts";
+import type { Status } from "../monitor/api.ts";
 import { splitNumber } from "../sdk/units.ts";
 import { example, EXIT, formatCount, print, printJson } from "./common.ts";
 import { ORDERS } from "./orders.ts";
 import { formatSeconds } from "./progress.ts";
-import type { SessionStatus } from "./session.ts";
 
 interface Flags {
   connect?: string;
@@ -20,7 +20,7 @@ function valuesOf(assignments: string[]): Record<string, string | number> | unde
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
-function headline({ run, state, step, seconds = 0, last }: SessionStatus): string {
+function headline({ run, state, step, seconds = 0, last }: Status): string {
   if (run === undefined) {
     return last
       ? `No run. Run ${last.run} ended ${
@@ -32,7 +32,7 @@ function headline({ run, state, step, seconds = 0, last }: SessionStatus): strin
   return `Run ${run} is ${state} after ${formatSeconds(seconds)}${variables}.`;
 }
 
-async function details({ actors = [], warnings = [] }: SessionStatus): Promise<string[]> {
+async function details({ actors = [], warnings = [] }: Status): Promise<string[]> {
   if (actors.length === 0) return [];
   const [{ formatAccounts }, { sumAccounts }] = await Promise.all([
     import("./run_report.ts"),
@@ -54,7 +54,7 @@ async function details({ actors = [], warnings = [] }: SessionStatus): Promise<s
 
 async function send({ connect, json }: Flags, order?: object): Promise<void> {
   const { call, findTarget } = await import("../monitor/client.ts");
-  const status = await call<SessionStatus>(findTarget(connect), order ? "/api/control" : "/api/status", order);
+  const status = await call<Status>(findTarget(connect), order ? "/api/control" : "/api/status", order);
   if (order && status.last?.complete === false) Deno.exitCode = EXIT.incomplete;
   if (json) printJson(status);
   else print([headline(status), ...order ? [] : await details(status)].join("\n"));

@@ -1,19 +1,14 @@
 // A program that listens: one run after another, as `agaflow ctl` orders.
 import * as v from "valibot";
 import { InputError } from "../adf/error.ts";
-import type { Run, RunResult, RunStatus } from "../engine/run.ts";
+import type { Run, RunResult } from "../engine/run.ts";
 import { formatAddress, parseAddress } from "../monitor/address.ts";
+import { Monitor } from "../monitor/monitor.ts";
 import { serve } from "../monitor/server.ts";
 import { ORDERS } from "./orders.ts";
 import { onSignals } from "./signals.ts";
 
 type Launch = (onRun: (run: Run) => void) => Promise<RunResult>;
-
-/** Between runs it has the state alone, and how the last one ended. */
-export interface SessionStatus extends Partial<RunStatus> {
-  run?: number;
-  last?: { run?: number; complete: boolean; failures: string[] };
-}
 
 const Request = v.object({
   order: v.picklist(Object.keys(ORDERS)),
@@ -24,9 +19,8 @@ const Request = v.object({
 const OPENS_A_RUN = ["configure", "begin-run", "start"];
 
 export class Session {
-  #run?: Run;
+  #monitor = new Monitor();
   #current?: { ready: Promise<Run>; ended: Promise<RunResult> };
-  #last?: SessionStatus["last"];
   /** Whether the program goes on when this run ends. */
   #stays = false;
   #over = Promise.withResolvers<void>();
@@ -35,9 +29,10 @@ export class Session {
   constructor(private readonly launchLater: Launch) {}
 
   async serve(address: string, launchFirst: Launch): Promise<void> {
+    using monitor = this.#monitor;
     await using server = serve(parseAddress(address), {
-      "GET /api/status": () => this.#status(),
-      "POST /api/control": (body) => this.#obey(body).then(() => this.#status()),
+      ...monitor.routes,
+      "POST /api/control": (body) => this.#obey(body).then(() => monitor.status()),
     });
     console.error(`Listening on http://${formatAddress(server.address)}`);
     // A run that is going takes the signal too, and ends.
@@ -46,25 +41,14 @@ export class Session {
     await this.#over.promise;
   }
 
-  #status(): SessionStatus {
-    const run = this.#run;
-    return run ? { run: run.settings.number, ...run.status() } : { state: "idle", last: this.#last };
-  }
-
   #launch(launch: Launch): { ready: Promise<Run>; ended: Promise<RunResult> } {
     const made = Promise.withResolvers<Run>();
-    const ended = launch((run) => made.resolve(this.#run = run)).then((result) => {
-      const { complete, started, failures } = result;
-      if (started) {
-        this.#last = {
-          run: this.#run!.settings.number,
-          complete,
-          failures: failures.map(({ text }) => text),
-        };
-      }
+    const ended = launch((run) => (this.#monitor.watch(run), made.resolve(run))).then((result) => {
+      this.#monitor.ended(result);
       return result;
     }).finally(() => {
-      this.#run = this.#current = undefined;
+      this.#monitor.ended();
+      this.#current = undefined;
       if (!this.#stays) this.#over.resolve();
     });
     const refused = ended.then(({ failures }) =>

@@ -16,11 +16,24 @@ export class Signal {
   }
 }
 
+const FILL_SAMPLES = 5;
+
 /** The sending end. One task uses it. */
 export class Outlet {
   signal: Signal = new Signal();
+  credits: number;
+  /** Frames that found a lossy channel full. */
+  dropped = 0;
+  #meanFill = 0;
 
-  constructor(public credits: number, private readonly deliver: (message: Message) => void) {}
+  constructor(private readonly capacity: number, private readonly deliver: (message: Message) => void) {
+    this.credits = capacity;
+  }
+
+  /** Takes one more look at how full the channel is, and returns the mean of the last few. */
+  sampleFill(): number {
+    return this.#meanFill += (1 - this.credits / this.capacity - this.#meanFill) / FILL_SAMPLES;
+  }
 
   /** Waits for a credit if the message has a batch, which then belongs to the receiver. */
   async send(message: Message): Promise<void> {

@@ -1,5 +1,5 @@
 // Runs the stages that were placed on one thread.
-import { type BatchPool, emptyAccount } from "../adf/mod.ts";
+import { type BatchPool, type Catalogue, emptyAccount } from "../adf/mod.ts";
 import type { Outcome } from "../sdk/actor.ts";
 import { type ActorHandle, Fault, isExpected } from "../sdk/driver.ts";
 import { withFingerprints } from "../storage/fingerprints.ts";
@@ -10,6 +10,7 @@ import { isolatingNodes } from "./live.ts";
 import { Merge } from "./merge.ts";
 import { isEnd, type Message } from "./message.ts";
 import { capacityOf, type Stage } from "./placement.ts";
+import type { Probes } from "./probe.ts";
 import type { Command, Notice, Setup, SourceCommand, Status } from "./protocol.ts";
 import { dealTo, type Scatter, Split, toAll } from "./scatter.ts";
 import { type Complain, Slot } from "./slot.ts";
@@ -45,14 +46,17 @@ export class Host {
   #sources = new Map<number, Source>();
   #merges = new Map<number, Merge>();
   #splits = new Map<Stage, Split>();
+  #probes?: Probes;
+  #began = performance.now();
 
   constructor(private readonly tell: (notice: Notice) => void) {}
 
   obey(command: Command): Promise<unknown[]> {
+    if (command.kind === "query") return Promise.resolve([this.#probes!.answer(command.probe, command.query)]);
     return withFingerprints((file) => this.tell({ kind: "file", file }), async () => await this.#obey(command) ?? []);
   }
 
-  #obey(command: Command): Promise<unknown[] | void> {
+  #obey(command: Exclude<Command, { kind: "query" }>): Promise<unknown[] | void> {
     switch (command.kind) {
       case "start":
         return this.#start(command.setup);
@@ -75,6 +79,7 @@ export class Host {
     this.#pool = starter.pool;
     this.#stages = setup.placement.stages.filter(({ thread }) => thread === setup.thread);
     this.#openChannels();
+    if (setup.probes) await this.#loadProbes(setup.probes, starter.catalogue);
     for (const stage of this.#stages) {
       const slots = new Map<number, Slot>();
       this.#slots.set(stage, slots);
@@ -86,6 +91,7 @@ export class Host {
         );
         if (!driver) return;
         slots.set(node, new Slot(driver, start, isolating[node], complain));
+        slots.get(node)!.tap = this.#probes?.tap(node, (message) => this.tell({ kind: "warning", node, message }));
       }
       if (stage.gathering !== "produce") continue;
       const onEnd = (latest: number): void => this.tell({ kind: "ended", latest });
@@ -95,6 +101,18 @@ export class Host {
       );
     }
     return this.#allSlots().map(([node, { driver }]) => [node, driver.state.coincidenceTicks ?? 0]);
+  }
+
+  async #loadProbes(modules: string[], catalogue: Catalogue): Promise<void> {
+    const { Probes } = await import("./probe.ts");
+    this.#probes = await Probes.load(modules, {
+      nodes: this.#setup.nodes,
+      catalogue,
+      actorSpectra: () =>
+        this.#allSlots().flatMap(([node, { driver }]) =>
+          [...driver.spectra].map(([name, spectrum]) => ({ node, name, spectrum }))
+        ),
+    });
   }
 
   /** Returns what went wrong. */
@@ -140,6 +158,7 @@ export class Host {
   }
 
   async #run(): Promise<void> {
+    this.#began = performance.now();
     const timer = setInterval(() => {
       for (const [, slot] of this.#allSlots()) slot.tick();
       this.#tellStatus();
@@ -229,15 +248,27 @@ export class Host {
 
   #tellStatus(): void {
     const slots = this.#allSlots(), splits = [...this.#splits], byNode = new Map(slots);
+    const clock = (performance.now() - this.#began) / 1000;
     const status: Status = {
+      channels: this.#probes
+        ? [...this.#outlets].map(([channel, outlet]) => ({
+          channel,
+          fill: outlet.sampleFill(),
+          dropped: outlet.dropped,
+        }))
+        : [],
       slots: [
-        ...slots.map(([node, { account, seen, failed, masked }]) => ({ node, account, seen, failed, masked })),
+        ...slots.map(([node, { account, seen, failed, masked, busyMs }]) => {
+          return { node, account, seen, failed, masked, busySeconds: busyMs / 1000, clock };
+        }),
         ...splits.map(([{ split }, { account }]) => ({
           node: split!,
           account,
           seen: Infinity,
           failed: false,
           masked: false,
+          busySeconds: 0,
+          clock,
         })),
       ],
       routed: splits.flatMap(([stage, { routed }]) =>

@@ -34,6 +34,8 @@ export class Ledger {
         seen: copies.length > 0 ? Math.min(...copies.map(({ seen }) => seen)) : 0,
         failed: copies.some(({ failed }) => failed),
         masked: copies.some(({ masked }) => masked),
+        busySeconds: copies.reduce((sum, { busySeconds }) => sum + busySeconds, 0),
+        clock: copies.reduce((sum, { clock }) => sum + clock / copies.length, 0),
       };
     });
   }

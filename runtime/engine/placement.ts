@@ -55,6 +55,16 @@ export const nodesOn = ({ stages }: Placement, thread: number): number[] => [
   ...new Set(stages.flatMap((stage) => stage.thread === thread ? stage.steps.filter((step) => step !== "primer") : [])),
 ];
 
+/** The nodes that the user sees at a channel's ends. One that leaves a replica joins no two. */
+export function endsOf(
+  nodes: PlanNode[],
+  { stages, channels }: Placement,
+  channel: number,
+): [number, number] | undefined {
+  const { head, gathering, inputs } = stages[channels[channel].to];
+  return gathering === "restore" ? undefined : [nodes[head].inputs[inputs.indexOf(channel)], head];
+}
+
 /** A live source gives several batches at once, and a lossy channel must not drop those of an actor that keeps up. */
 export const capacityOf = ({ lossy }: Channel, capacity: number): number => lossy ? 16 * capacity : capacity;
 

@@ -7,6 +7,7 @@ import type { Fingerprint } from "../storage/fingerprints.ts";
 import type { PlanNode } from "../topology/plan.ts";
 import type { Outlook } from "./gap.ts";
 import type { Limits, Placement } from "./placement.ts";
+import type { Probed } from "./probe.ts";
 import type { SandboxedNodes } from "./sandboxes.ts";
 
 export interface Setup {
@@ -21,6 +22,8 @@ export interface Setup {
   /** By the thread at the other end. */
   ports: Map<number, MessagePort>;
   sandboxes: SandboxedNodes[];
+  /** The modules of a watcher's probes, if the run has one. */
+  probes?: string[];
 }
 
 /** Each is the method of `Source` that has its name. */
@@ -35,6 +38,7 @@ export type Command =
   | SourceCommand
   | { kind: "start"; setup: Setup }
   | { kind: "run" }
+  | { kind: "query"; probe: string; query: unknown }
   | { kind: "mask" | "restart"; nodes: number[] }
   /** For the nodes that were `lost`, the run is incomplete whatever the outcome. */
   | { kind: "close"; outcome: Outcome; lost: Set<number> };
@@ -46,6 +50,7 @@ interface Answers {
   scout: Outlook[];
   /** What went wrong. */
   restart: string[];
+  query: Probed[];
 }
 
 /** Always a list, so that those of several threads can be joined. */
@@ -70,11 +75,17 @@ export interface SlotStatus {
   seen: number;
   failed: boolean;
   masked: boolean;
+  /** Spent on frames; measured only for a watcher. */
+  busySeconds: number;
+  /** When this was so, in seconds since its thread began to run. */
+  clock: number;
 }
 
 export interface Status {
   /** A node that has replicas appears once for each. */
   slots: SlotStatus[];
+  /** By channel, and only for a watcher: its recent mean fill from 0 to 1, and the frames that it has dropped. */
+  channels: { channel: number; fill: number; dropped: number }[];
   /** What splits have sent. */
   routed: [split: number, node: number, frames: number][];
   /** Frames that came to a merge after their time. */

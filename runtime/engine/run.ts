@@ -9,10 +9,11 @@ import { Control } from "./control.ts";
 import { Failures } from "./failures.ts";
 import { Ledger } from "./ledger.ts";
 import { isolatingNodes, LiveClock, nodesNamed } from "./live.ts";
-import { DEFAULT_LIMITS, type Limits, place } from "./placement.ts";
+import { capacityOf, DEFAULT_LIMITS, endsOf, type Limits, place } from "./placement.ts";
+import type { Asking, Replies, Watcher } from "./probe.ts";
 import type { Failure, Notice, SlotStatus, Status } from "./protocol.ts";
 import { type State, stepsToRunning } from "./states.ts";
-import { Threads } from "./threads.ts";
+import { Threads, within } from "./threads.ts";
 
 export interface RunSettings extends Partial<Limits> {
   /** 0 runs everything in the main thread. */
@@ -61,7 +62,12 @@ export interface RunStatus {
   step?: Transition["values"];
   seconds: number;
   warnings: string[];
-  actors: ({ name: string } & Pick<SlotStatus, "account" | "failed" | "masked">)[];
+  /** How much of the input has been read, if the producers know. */
+  fraction?: number;
+  /** By node. `threads` has one for each replica. */
+  actors: ({ name: string; threads: number[] } & Omit<SlotStatus, "node" | "seen">)[];
+  /** Only for a watcher. Those to an actor's replicas count as one. */
+  channels: { from: string; to: string; capacity: number; fill: number; lossy: boolean; dropped: number }[];
 }
 
 /** Frames a microsecond apart are kept together even where no builder says so. */
@@ -75,6 +81,8 @@ export class Run {
   /** True once the run is configured, false if it has been refused. */
   readonly ready: Promise<boolean>;
   started = false;
+  /** Set it before `execute`. */
+  watcher?: Watcher;
 
   #limits: Limits;
   #threads: Threads;
@@ -106,7 +114,7 @@ export class Run {
     this.#threads = new Threads(nodes, { ...placement, batchBytes: batchBytes ?? placement.batchBytes }, {
       hear: (thread, notice) => this.#hear(thread, notice),
       lose: (message) => (this.#fail({ message, progress: -Infinity }), this.#stuck.resolve()),
-      log: (line) => observer.log?.(line),
+      log: (line) => (observer.log?.(line), this.watcher?.note("info", line)),
     });
   }
 
@@ -115,6 +123,7 @@ export class Run {
     const running = await this.#start().finally(() => this.#configured.resolve(this.#control !== undefined));
     await Promise.race([Promise.all(running), this.#stuck.promise]);
     this.#over = true;
+    if (this.#control) await this.watcher?.closing();
     const failures = this.#failures,
       endedEarly = !this.started || failures.fatal || this.#ledger.all("sources").some(({ cutShort }) => cutShort);
     const { accounts, failures: imbalances } = this.#ledger.settle(endedEarly, failures.lost),
@@ -175,19 +184,44 @@ export class Run {
     if (faults?.length !== 0) throw new InputError(faults?.[0] ?? `${name} does not answer`);
   }
 
+  /** Puts a query to a watcher's probe in each thread. What a probe throws comes back as an `InputError`. */
+  ask<Reply>(probe: string, query: unknown, asking: Asking = {}): Promise<Replies<Reply>> {
+    return this.#threads.query(probe, query, asking);
+  }
+
   status(): RunStatus {
+    const { nodes } = this.plan, { fraction } = this.#ledger, threads = nodes.map((): number[] => []);
+    for (const { steps, split, thread } of this.#threads.placement.stages) {
+      for (const node of [...steps, split]) if (typeof node === "number") threads[node].push(thread);
+    }
     return {
       state: this.#control?.state ?? "idle",
       step: this.#control?.step,
       seconds: this.#seconds,
       warnings: [...this.#warnings],
-      actors: this.#ledger.slots().map(({ node, account, failed, masked }) => ({
-        name: this.plan.nodes[node].name,
-        account,
-        failed,
-        masked,
-      })),
+      fraction: fraction >= 0 ? fraction : undefined,
+      actors: this.#ledger.slots().map(({ node, seen: _, ...slot }) => {
+        return { name: nodes[node].name, threads: threads[node], ...slot };
+      }),
+      channels: this.#channels(),
     };
+  }
+
+  #channels(): RunStatus["channels"] {
+    const { nodes } = this.plan, { placement } = this.#threads;
+    const all = this.#ledger.all("channels").sort((a, b) => a.channel - b.channel).flatMap(({ channel, ...load }) => {
+      const [from, to] = endsOf(nodes, placement, channel)?.map((node) => nodes[node].name) ?? [];
+      const ends = placement.channels[channel], capacity = capacityOf(ends, this.#limits.capacity);
+      return from ? { from, to, capacity, lossy: ends.lossy, ...load } : [];
+    });
+    return [...Map.groupBy(all, ({ from, to }) => `${from} ${to}`).values()].map((parallel) =>
+      parallel.reduce((a, b) => ({
+        ...a,
+        capacity: a.capacity + b.capacity,
+        fill: (a.fill * a.capacity + b.fill * b.capacity) / (a.capacity + b.capacity),
+        dropped: a.dropped + b.dropped,
+      }))
+    );
   }
 
   get #seconds(): number {
@@ -203,7 +237,9 @@ export class Run {
     const { nodes } = this.plan, { workers, number = 1, wait } = this.settings, threads = this.#threads;
     const records = nodes.some(({ actor }) => actor?.manifest.records),
       controlled = this.settings.controlled || this.live || records;
-    const spans = await threads.start({ number, controlled, limits: this.#limits }, workers === 0);
+    const probes = this.watcher?.probes;
+    const spans = await threads.start({ number, controlled, limits: this.#limits, probes }, workers === 0);
+    if (!this.#failures.fatal) await this.watcher?.opening();
     if (this.#failures.fatal || this.#interrupted) return [];
     // A merger widens the builder's events, and all of an `each` work side by side.
     const widest = [...Map.groupBy(spans, ([node]) => nodes[node].group).values()].map((own) =>
@@ -237,9 +273,7 @@ export class Run {
 
   /** Undefined if it takes longer than a transition may. */
   #within<Result>(promise: Promise<Result>): Promise<Result | undefined> {
-    const { promise: late, resolve } = Promise.withResolvers<undefined>(),
-      timer = setTimeout(() => resolve(undefined), this.#limits.transitionMs);
-    return Promise.race([promise, late]).finally(() => clearTimeout(timer));
+    return within(this.#limits.transitionMs, promise);
   }
 
   /** The first node that has not had `count` transitions when the time is up. */
@@ -319,7 +353,7 @@ export class Run {
   }
 
   #warn(text: string): void {
-    if (!this.#warnings.has(text)) this.observer.warning?.(text);
+    if (!this.#warnings.has(text)) this.observer.warning?.(text), this.watcher?.note("warning", text);
     this.#warnings.add(text);
   }
 

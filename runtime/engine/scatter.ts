@@ -12,7 +12,9 @@ export interface Route {
 }
 
 function offer({ outlet, lossy }: Route, message: Message): Promise<void> {
-  return outlet.send(lossy && outlet.credits === 0 ? { ...message, batch: undefined } : message);
+  if (!lossy || outlet.credits > 0) return outlet.send(message);
+  outlet.dropped += message.batch?.count ?? 0;
+  return outlet.send({ ...message, batch: undefined });
 }
 
 /** Every output gets every message. A full output does not keep it from the others. */

@@ -2,6 +2,7 @@
 import { type Account, type Batch, emptyAccount, sumAccounts, tally, unaccounted } from "../adf/mod.ts";
 import { type ActorHandle, Fault } from "../sdk/driver.ts";
 import type { Transition } from "../sdk/transition.ts";
+import type { Tap } from "./probe.ts";
 
 /** Tells the run of a fault. `progress` is how far the sources had read by then. */
 export type Complain = (fault: Fault, progress: number) => void;
@@ -16,6 +17,9 @@ export class Slot {
   masked = false;
   /** A new actor has not been shown its first frames yet. */
   needsPrimer = false;
+  /** For a watcher. */
+  tap?: Tap;
+  busyMs = 0;
 
   /** Of earlier actors, and of frames that no actor saw. */
   #account = emptyAccount();
@@ -44,6 +48,21 @@ export class Slot {
     return result;
   }
 
+  /** The frames that the actor has given out since the last call. */
+  collect(): Batch[] {
+    const batches = this.driver.collect();
+    if (this.tap) batches.forEach(this.tap);
+    return batches;
+  }
+
+  /** Calls the actor, and counts the time for a watcher. */
+  timed<Result>(call: (driver: ActorHandle) => Promise<Result>): Promise<Result> {
+    if (!this.tap) return call(this.driver);
+    const began = performance.now(), result = call(this.driver);
+    this.busyMs += performance.now() - began;
+    return result;
+  }
+
   /** A failed actor hears no more, but its slot still acknowledges. */
   async pass(transition: Transition): Promise<void> {
     if (OPENS.includes(transition.kind)) this.#inForce.push(transition);
@@ -59,7 +78,7 @@ export class Slot {
   bypass(batch: Batch, fate: "dropped" | "passed"): void {
     const account = this.#account;
     account.in += batch.count;
-    if (fate === "passed") account.passed += batch.count, account.out += batch.count;
+    if (fate === "passed") account.passed += batch.count, account.out += batch.count, this.tap?.(batch);
     else tally(account.rejected, this.masked ? "masked" : ISOLATED, batch.count);
   }
 
@@ -68,12 +87,12 @@ export class Slot {
     if (!(error instanceof Fault)) throw error;
     this.complain(error, progress);
     this.failed = true;
-    const batches = this.driver.collect(), timestamp = Number.isFinite(watermark) ? watermark : 0;
+    const batches = this.collect(), timestamp = Number.isFinite(watermark) ? watermark : 0;
     // A second fault would only repeat the first.
     if (this.seen < Infinity) await this.driver.transition({ kind: "endRun", timestamp, whole: false }).catch(() => {});
     if (this.isolates) tally(this.#account.rejected, ISOLATED, unaccounted(this.driver.account));
     else this.seen = Infinity;
-    return [...batches, ...this.driver.collect()];
+    return [...batches, ...this.collect()];
   }
 
   /** Lifts a mask, and replaces an actor that has failed. */

@@ -137,7 +137,7 @@ export class Source {
 
   async #produce(): Promise<void> {
     let more = true;
-    await this.#attempt(async () => void (more = await this.slot.driver.produce()));
+    await this.#attempt(async () => void (more = await this.slot.timed((driver) => driver.produce())));
     if (!more) await this.#finish(true);
     await breathe();
   }
@@ -153,7 +153,7 @@ export class Source {
   #attempt(hook: () => Promise<void>): Promise<void> {
     return this.slot.inTurn(async () => {
       const batches = await hook().then(
-        () => this.slot.driver.collect(),
+        () => this.slot.collect(),
         (error) => this.slot.fail(error, this.latest, this.latest),
       );
       this.#backlog.push(...batches);

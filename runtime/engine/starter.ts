@@ -14,7 +14,7 @@ const LEAST_BATCH_BYTES = 1000;
 
 export class Starter {
   readonly pool: BatchPool;
-  #catalogue: Catalogue;
+  readonly catalogue: Catalogue;
   #run: RunInfo;
   #sandboxes = new Map<SandboxedNodes, SandboxClient>();
   #started = new Set<number>();
@@ -41,7 +41,7 @@ export class Starter {
     );
     const manifests = new Set(nodes.flatMap(({ actor }) => actor?.plugin ? actor.manifest : []));
     const records = recordsAmong([...manifests].flatMap(({ needs, gives }) => [...needs, ...gives]));
-    this.#catalogue = new Catalogue([...[...actors.values()].flatMap(frameTypesOf), ...records]);
+    this.catalogue = new Catalogue([...[...actors.values()].flatMap(frameTypesOf), ...records]);
     const described = nodes.flatMap(({ actor, name, use, options }) => actor ? { name, use, options } : []);
     this.#run = { number, live: nodes.some(isLive), actors: described };
   }
@@ -74,7 +74,7 @@ export class Starter {
       name,
       options,
       inputs: inputNames(nodes, nodes[node]),
-      catalogue: this.#catalogue,
+      catalogue: this.catalogue,
       run: this.#run,
       requestChunk: () => tell({ kind: "chunk", seen: seen() }),
       warn: (message) => tell({ kind: "warning", node, message }),

@@ -35,7 +35,7 @@ export class ActorStep implements Step {
       try {
         if (message.primer) return await this.#rehearse(message);
         const final = await this.#call(message);
-        return this.#send(slot.driver.collect(), final);
+        return this.#send(slot.collect(), final);
       } catch (error) {
         const last = await slot.fail(error, message.progress, message.watermark);
         return this.#withoutActor({ ...message, batch: undefined, primer: false }, last, slot.seen > seen);
@@ -49,7 +49,7 @@ export class ActorStep implements Step {
     let { batch } = message;
     if (batch && slot.masked) slot.bypass(batch, "dropped"), batch = undefined;
     if (batch && slot.needsPrimer) slot.needsPrimer = false, await this.#rehearse({ ...message, batch: batch.copy() });
-    const watermark = isEnd(message) ? Infinity : await driver.process(batch, message.watermark);
+    const watermark = isEnd(message) ? Infinity : await slot.timed(() => driver.process(batch, message.watermark));
     if (!transition) return { ...message, watermark };
     await slot.pass(transition);
     if (isEnd(message) || driver.stateless || (watermark >= message.watermark && this.#overtaken.length === 0)) {

@@ -1,7 +1,9 @@
 // The threads of one run, as the main thread sees them.
+import { InputError } from "../adf/mod.ts";
 import type { PlanNode } from "../topology/plan.ts";
 import { permissionsOf } from "./permissions.ts";
 import { nodesOn, type Placement } from "./placement.ts";
+import type { Asking, Probed, Replies } from "./probe.ts";
 import type { Answer, Command, FromWorker, Notice, Setup, SourceCommand, ToWorker } from "./protocol.ts";
 import { Sandboxes } from "./sandboxes.ts";
 
@@ -9,6 +11,15 @@ interface Thread {
   /** Resolves when the thread has done it, or has been lost. */
   command(command: Command): Promise<unknown[]>;
   terminate(): void;
+}
+
+const QUERY_TIMEOUT_MS = 1000;
+
+/** Undefined if it takes longer. */
+export function within<Result>(ms: number, promise: Promise<Result>): Promise<Result | undefined> {
+  const { promise: late, resolve } = Promise.withResolvers<undefined>(),
+    timer = setTimeout(() => resolve(undefined), ms);
+  return Promise.race([promise, late]).finally(() => clearTimeout(timer));
 }
 
 type Listen = (notice: Notice) => void;
@@ -76,10 +87,12 @@ export class Threads implements AsyncDisposable {
   #sandboxes: Sandboxes;
   /** The actors of each thread. */
   #nodesOn: number[][];
+  /** Those that still owe a reply whose time is up. */
+  #behind = new Set<Thread>();
 
   constructor(
     private readonly nodes: PlanNode[],
-    private readonly placement: Placement,
+    readonly placement: Placement,
     private readonly listeners: Listeners,
   ) {
     this.#sandboxes = new Sandboxes(nodes, listeners.log);
@@ -87,7 +100,7 @@ export class Threads implements AsyncDisposable {
   }
 
   async start(
-    common: Pick<Setup, "number" | "controlled" | "limits">,
+    common: Pick<Setup, "number" | "controlled" | "limits" | "probes">,
     inMainThread: boolean,
   ): Promise<Answer<Command & { kind: "start" }>> {
     const { nodes, placement, listeners } = this, ports = makePorts(placement);
@@ -116,6 +129,26 @@ export class Threads implements AsyncDisposable {
   async ask<Given extends Command>(command: Given, concerns: (node: number) => boolean): Promise<Answer<Given>> {
     const asked = this.#threads.filter((_, thread) => this.#nodesOn[thread].some(concerns));
     return (await Promise.all(asked.map((thread) => thread.command(command)))).flat() as Answer<Given>;
+  }
+
+  /** A thread that has let one query wait too long is not waited for again until it has answered that. */
+  async query<Reply>(probe: string, query: unknown, asking: Asking): Promise<Replies<Reply>> {
+    const { concerns, changes, timeoutMs = QUERY_TIMEOUT_MS } = asking, behind = this.#behind;
+    const asked = this.#threads.filter((_, thread) =>
+      !concerns || this.#nodesOn[thread].some((node) => concerns(node))
+    );
+    const outcomes = await Promise.all(asked.map(async (thread) => {
+      if (behind.has(thread) && !changes) return;
+      const answer = thread.command({ kind: "query", probe, query }) as Promise<Probed[]>;
+      const inTime = behind.has(thread) ? undefined : await within(timeoutMs, answer);
+      if (!inTime) behind.add(thread), answer.then(() => behind.delete(thread));
+      return inTime?.[0];
+    }));
+    const replies = outcomes.filter((outcome) => outcome !== undefined).map((outcome) => {
+      if ("error" in outcome) throw new InputError(outcome.error);
+      return outcome.reply as Reply;
+    });
+    return { replies, partial: replies.length < asked.length };
   }
 
   askSources = <Given extends SourceCommand>(command: Given): Promise<Answer<Given>> =>

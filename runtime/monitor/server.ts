@@ -7,7 +7,7 @@ import { type Address, announce, formatAddress, isLoopback } from "./address.ts"
  * By method and path, as in "GET /api/status". The result is sent as JSON, unless it is a `Response`; an `InputError`
  * as status 409.
  */
-export type Routes = Record<string, (body: unknown) => unknown>;
+export type Routes = Record<string, (body: unknown, query: URLSearchParams, request: Request) => unknown>;
 
 export interface Server extends AsyncDisposable {
   address: Address;
@@ -61,9 +61,10 @@ function route(wanted: Address, routes: Routes, token: string): Deno.HttpServer<
   return listen(wanted, async (request) => {
     try {
       refuseStrangers(request, isLoopback(wanted.hostname));
-      const name = `${request.method} ${new URL(request.url).pathname}`;
+      const { pathname, searchParams } = new URL(request.url), name = `${request.method} ${pathname}`;
       if (!Object.hasOwn(routes, name)) throw new Refusal(404, `there is only ${Object.keys(routes).join(" and ")}`);
-      const result = await routes[name](request.method === "GET" ? undefined : await authorisedBody(request, token));
+      const body = request.method === "GET" ? undefined : await authorisedBody(request, token);
+      const result = await routes[name](body, searchParams, request);
       return result instanceof Response ? result : Response.json(result);
     } catch (error) {
       const status = error instanceof Refusal ? error.status : error instanceof InputError ? 409 : 500;

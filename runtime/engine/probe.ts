@@ -1,0 +1,86 @@
+// How a monitor looks into a run: a probe in every thread sees what the actors give out, and answers queries.
+import type { Batch, Catalogue } from "../adf/mod.ts";
+import type { Spectrum } from "../sdk/spectrum.ts";
+import type { PlanNode } from "../topology/plan.ts";
+
+/** Is shown each batch that an actor gives out. It must neither change the batch nor keep it. */
+export type Tap = (batch: Batch) => void;
+
+export interface Probe<Query = unknown, Reply = unknown> {
+  /** Called once for each actor of the thread. An actor that has replicas is in several threads. */
+  tap(node: number): Tap | undefined;
+  /** Called between batches, so it should be quick. Queries and replies are copied between threads. */
+  answer(query: Query): Reply;
+}
+
+export interface ProbeContext {
+  nodes: PlanNode[];
+  /** With the plugins' frame types. */
+  catalogue: Catalogue;
+  /** Those that this thread's actors fill through their context. */
+  actorSpectra(): { node: number; name: string; spectrum: Spectrum }[];
+}
+
+/** The default export of a probe's module. */
+export type ProbeMaker<Query = unknown, Reply = unknown> = (context: ProbeContext) => Probe<Query, Reply>;
+
+/** Follows a run from the main thread. */
+export interface Watcher {
+  /** The URLs of the probes' modules. */
+  probes: string[];
+  /** The probes answer, and no frame has moved yet. */
+  opening(): Promise<unknown>;
+  /** The last frame has moved, and the probes still answer. */
+  closing(): Promise<unknown>;
+  note(level: "info" | "warning", text: string): void;
+}
+
+export interface Asking {
+  /** Only the threads that hold such a node are asked. */
+  concerns?(node: number): boolean;
+  /** It changes the probes, so a thread that is behind must get it too. */
+  changes?: boolean;
+  timeoutMs?: number;
+}
+
+export interface Replies<Reply> {
+  /** One from each thread that answered in time. */
+  replies: Reply[];
+  /** Some thread did not. */
+  partial: boolean;
+}
+
+/** A query's outcome as it crosses threads. */
+export type Probed = { reply: unknown } | { error: string };
+
+/** The probes of one thread. None can harm the run: a tap that throws is dropped. */
+export class Probes {
+  static async load(modules: string[], context: ProbeContext): Promise<Probes> {
+    const made = modules.map(async (url): Promise<[string, Probe]> => [url, (await import(url)).default(context)]);
+    return new Probes(new Map(await Promise.all(made)));
+  }
+
+  private constructor(private readonly probes: Map<string, Probe>) {}
+
+  tap(node: number, warn: (message: string) => void): Tap {
+    const taps = new Set([...this.probes.values()].flatMap((probe) => probe.tap(node) ?? []));
+    return (batch) => {
+      for (const tap of taps) {
+        try {
+          tap(batch);
+        } catch (error) {
+          taps.delete(tap);
+          warn(`its frames are no longer monitored: ${(error as Error).message}`);
+        }
+      }
+    };
+  }
+
+  answer(probe: string, query: unknown): Probed {
+    try {
+      return { reply: this.probes.get(probe)!.answer(query) };
+    } catch (error) {
+      return { error: (error as Error).message };
+    }
+  }
+}
