@@ -1,5 +1,10 @@
 // The position, width and area of one peak, from moments over a flat background.
-import type { Spectrum } from "agaflow";
+import type { Axis } from "agaflow";
+
+interface Spectrum {
+  x: Pick<Axis, "from" | "to" | "bins">;
+  counts: ArrayLike<number>;
+}
 
 export interface Peak {
   centre: number;
@@ -7,7 +12,7 @@ export interface Peak {
   counts: number;
 }
 
-const FWHM_OVER_SIGMA = Math.sqrt(8 * Math.LN2);
+export const FWHM_OVER_SIGMA = Math.sqrt(8 * Math.LN2);
 /** The variance of a Gaussian that is cut at two sigma, as a share of the whole one's. */
 const VARIANCE_IN_TWO_SIGMA = 0.7737;
 const LEAST_COUNTS = 30;
@@ -24,9 +29,9 @@ function moments({ x, counts }: Spectrum, centre: number, from: number, to: numb
   return sums;
 }
 
-/** Undefined if there is no peak to speak of near `energy`. */
-export function measurePeak(spectrum: Spectrum, energy: number): Peak | undefined {
-  let centre = energy, sigma = 1 + 0.002 * energy, counts = 0;
+/** Undefined if there is no peak to speak of near `energy`. `sigma` is a first guess. */
+export function measurePeak(spectrum: Spectrum, energy: number, sigma = 1 + 0.002 * energy): Peak | undefined {
+  let centre = energy, counts = 0;
   for (let round = 0; round < ROUNDS; round++) {
     const between = (from: number, to: number, background = 0): number[] =>
       moments(spectrum, centre, centre + from * sigma, centre + to * sigma, background);

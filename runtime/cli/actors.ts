@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { InputError } from "../adf/error.ts";
 import type { Manifest } from "../sdk/manifest.ts";
 import type { OptionSpec } from "../sdk/options.ts";
+import type { OptionHelp } from "../web/dashboard/editing.ts";
 import { example, formatTable, print, printJson } from "./common.ts";
 import { checkedPackage } from "./plugin.ts";
 
@@ -23,18 +24,26 @@ function kindOf(spec: OptionSpec): string {
   }
 }
 
-function describeOptions(options: Record<string, OptionSpec>, indent = "  "): string[] {
-  return Object.entries(options).flatMap(([name, spec]) => {
+export function helpOf(options: Record<string, OptionSpec>): OptionHelp[] {
+  return Object.entries(options).map(([name, spec]) => {
     const given = typeof spec.default === "object" ? JSON.stringify(spec.default) : spec.default;
     const need = given === "{}" || spec.optional ? "optional" : given === undefined ? "required" : `default ${given}`;
     const inner = "item" in spec ? spec.item : spec;
-    return [
-      `${indent}${name} (${kindOf(spec)}; ${need})`,
-      `${indent}    ${spec.description}`,
-      ...inner.kind === "group" ? describeOptions(inner.options, `${indent}    `) : [],
-    ];
+    const words = "choices" in inner ? inner.choices : "words" in inner ? inner.words : [];
+    return {
+      ...{ name, kind: kindOf(spec), need, description: spec.description },
+      words: inner.kind === "flag" ? ["true", "false"] : words,
+      options: inner.kind === "group" ? helpOf(inner.options) : [],
+    };
   });
 }
+
+const describeOptions = (help: OptionHelp[], indent = "  "): string[] =>
+  help.flatMap(({ name, kind, need, description, options }) => [
+    `${indent}${name} (${kind}; ${need})`,
+    `${indent}    ${description}`,
+    ...describeOptions(options, `${indent}    `),
+  ]);
 
 function describe(name: string, manifest: Manifest): string {
   const types = (["needs", "consumes", "gives"] as const).filter((verb) => manifest[verb].length > 0)
@@ -42,7 +51,12 @@ function describe(name: string, manifest: Manifest): string {
   const asks = Object.entries(manifest.capabilities).map(([capability, reason]) =>
     `  asks for ${capability}: ${reason}`
   );
-  return [`${name} (${manifest.role}): ${manifest.summary}`, ...types, ...asks, ...describeOptions(manifest.options)]
+  return [
+    `${name} (${manifest.role}): ${manifest.summary}`,
+    ...types,
+    ...asks,
+    ...describeOptions(helpOf(manifest.options)),
+  ]
     .join("\n");
 }
 

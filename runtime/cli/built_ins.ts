@@ -1,6 +1,6 @@
 // The actors and topologies that ship with the program. Each is loaded only when it is named.
 import { existsSync, readdirSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import project from "../../package.json" with { type: "json" };
 import { type Actor, InputError, suggest } from "../sdk/mod.ts";
@@ -71,6 +71,9 @@ function hashProgram(): string {
 /** A built-in actor depends on all of the program's sources, and so has their hash. */
 export const identityOf = (actor?: ActorEntry): PluginIdentity =>
   actor?.plugin ?? { name: project.name, version: project.version, hash: programHash ??= hashProgram() };
+
+export const isShipped = (topology: string): boolean =>
+  dirname(Deno.realPathSync(topology)) === Deno.realPathSync(TOPOLOGIES);
 
 /** A bare name such as `demo` means the shipped topology, unless a file has that name. */
 export function findTopology(name: string): string {

@@ -1,7 +1,6 @@
 import type { Command } from "commander";
-import { InputError } from "../adf/error.ts";
 import type { Status } from "../monitor/api.ts";
-import { splitNumber } from "../sdk/units.ts";
+import { stepValues } from "../monitor/step_values.ts";
 import { example, EXIT, formatCount, print, printJson } from "./common.ts";
 import { ORDERS } from "./orders.ts";
 import { formatSeconds } from "./progress.ts";
@@ -9,15 +8,6 @@ import { formatSeconds } from "./progress.ts";
 interface Flags {
   connect?: string;
   json?: boolean;
-}
-
-function valuesOf(assignments: string[]): Record<string, string | number> | undefined {
-  const entries = assignments.map((assignment) => {
-    const [name, text] = assignment.split(/=(.*)/s), [number, rest] = splitNumber(text ?? "") ?? [];
-    if (!name || text === undefined) throw new InputError(`write "${assignment}" as NAME=VALUE`);
-    return [name, rest === "" ? number : text];
-  });
-  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
 function headline({ run, state, step, seconds = 0, last }: Status): string {
@@ -60,18 +50,33 @@ async function send({ connect, json }: Flags, order?: object): Promise<void> {
   else print([headline(status), ...order ? [] : await details(status)].join("\n"));
 }
 
+/** The token is in the fragment, which a browser sends to nobody. */
+async function printUrl({ connect, json }: Flags): Promise<void> {
+  const [{ call, findTarget }, { formatAddress }] = await Promise.all([
+    import("../monitor/client.ts"),
+    import("../monitor/address.ts"),
+  ]);
+  const target = findTarget(connect);
+  await call(target, "/api/token", {});
+  const url = `http://${formatAddress(target)}/#token=${encodeURIComponent(target.token!)}`;
+  if (json) printJson({ url });
+  else print(url);
+}
+
 export function declare(program: Command): void {
   const ctl = program.command("ctl").description("control a run that was started with --listen")
     .option("--connect <[host:]port>", "the run to talk to (default: your only one on this machine)")
     .option("--json", "print the status as JSON")
     .addHelpText("after", example("ctl status", "ctl next-step distance=120", "ctl restart 07B"));
   ctl.command("status").description("show the state, the accounts and any alarms").action(() => send(ctl.opts()));
+  ctl.command("url").description("print a link that opens the dashboard with the right to control the run")
+    .action(() => printUrl(ctl.opts()));
   for (const [order, { summary, takes }] of Object.entries(ORDERS)) {
     const command = ctl.command(order).description(summary);
     if (takes === "name") command.argument("<name>").action((name: string) => send(ctl.opts(), { order, name }));
     else if (takes) {
       command.argument("[name=value...]").action((given: string[]) =>
-        send(ctl.opts(), { order, values: valuesOf(given) })
+        send(ctl.opts(), { order, values: stepValues(given) })
       );
     } else command.action(() => send(ctl.opts(), { order }));
   }

@@ -14,10 +14,11 @@ import * as plugin from "./plugin.ts";
 import * as run from "./run.ts";
 import * as runs from "./runs.ts";
 import * as schema from "./schema.ts";
+import * as top from "./top.ts";
 import * as validate from "./validate.ts";
 
 const program = new Command("agaflow").description(project.description).version(project.version).exitOverride();
-for (const command of [run, validate, graph, actors, schema, adf, ctl, runs, conditions, basis, plugin, lab]) {
+for (const command of [run, validate, graph, actors, schema, adf, ctl, top, runs, conditions, basis, plugin, lab]) {
   command.declare(program);
 }
 

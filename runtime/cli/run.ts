@@ -34,11 +34,17 @@ async function run(topology: string, flags: TopologyFlags & RunFlags & { listen?
   const first = await planNextRun(request, flags);
   if (flags.listen === undefined) return void await runPlan(first, flags, show);
 
-  const { Session } = await import("./session.ts");
+  const [{ Session }, { dashboardRoutes }, { editorRoutes }, { identityOf }] = await Promise.all([
+    import("./session.ts"),
+    import("../web/dashboard/routes.ts"),
+    import("./topology_editor.ts"),
+    import("./built_ins.ts"),
+  ]);
   // --force is for what was there before: it must not let a run replace the files of the one before it.
-  const later = { ...flags, force: false, wait: true };
-  await new Session(async (onRun) =>
-    runPlan(await planNextRun({ ...request, out: first.out }, later), { ...later, onRun }, show)
+  const later = { ...flags, force: false, wait: true }, next = { ...request, out: first.out };
+  await new Session(
+    async (onRun) => runPlan(await planNextRun(next, later), { ...later, onRun }, show),
+    { ...dashboardRoutes(identityOf().hash), ...editorRoutes(next) },
   )
     .serve(flags.listen, (onRun) => runPlan(first, { ...flags, onRun }, show));
 }
@@ -47,7 +53,10 @@ export function declare(program: Command): void {
   withRunFlags(program.command("run").description("run a topology"))
     .option("--force", "replace outputs that exist")
     .option("--catalogue <file>", "the run catalogue, to share one (default: runs.sqlite in the output folder)")
-    .option("--listen <[host:]port>", "let agaflow ctl drive the run; a port alone is on the loopback address")
+    .option(
+      "--listen <[host:]port>",
+      "serve the dashboard, and let ctl drive the run; a port alone is on the loopback address",
+    )
     .option("--wait", "with --listen: stay configured until ctl begins the run")
     .option("--json", "print the run report in place of the table")
     .addHelpText("after", example("run replay --set input=traces.adf --set basis=basis.npz --out out"))

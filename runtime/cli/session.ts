@@ -4,7 +4,7 @@ import { InputError } from "../adf/error.ts";
 import type { Run, RunResult } from "../engine/run.ts";
 import { formatAddress, parseAddress } from "../monitor/address.ts";
 import { Monitor } from "../monitor/monitor.ts";
-import { serve } from "../monitor/server.ts";
+import { type Routes, serve } from "../monitor/server.ts";
 import { ORDERS } from "./orders.ts";
 import { onSignals } from "./signals.ts";
 
@@ -25,15 +25,18 @@ export class Session {
   #stays = false;
   #over = Promise.withResolvers<void>();
 
-  /** `launchLater` makes each run but the first. */
-  constructor(private readonly launchLater: Launch) {}
+  /** `launchLater` makes each run but the first. `pages` are served beside the monitor's routes. */
+  constructor(private readonly launchLater: Launch, private readonly pages: Routes) {}
 
   async serve(address: string, launchFirst: Launch): Promise<void> {
-    using monitor = this.#monitor;
+    const monitor = this.#monitor;
     await using server = serve(parseAddress(address), {
       ...monitor.routes,
+      ...this.pages,
       "POST /api/control": (body) => this.#obey(body).then(() => monitor.status()),
     });
+    // It goes first, and ends the responses that the server would wait for.
+    using _monitor = monitor;
     console.error(`Listening on http://${formatAddress(server.address)}`);
     // A run that is going takes the signal too, and ends.
     using _ = onSignals(() => this.#quit());

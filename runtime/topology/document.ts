@@ -93,10 +93,16 @@ function readText(file: string): string {
   return new TextDecoder().decode(Deno.readFileSync(file)).replace(/\r\n?/g, "\n");
 }
 
-/** `sets` are the arguments of --set; their paths start from `workingFolder`. */
-export function readDocument(file: string, sets: string[], workingFolder: string, run: number): TopologyDocument {
+/** `sets` are the arguments of --set; their paths start from `workingFolder`. A `draft` stands in for the file's text. */
+export function readDocument(
+  file: string,
+  sets: string[],
+  workingFolder: string,
+  run: number,
+  draft?: string,
+): TopologyDocument {
   const path = resolve(workingFolder, file);
-  const root = parseSettings(readText(path), dirname(path), (line) => `${file}:${line}`),
+  const root = parseSettings(draft ?? readText(path), dirname(path), (line) => `${file}:${line}`),
     top = mapOf(root, "a topology");
   refuseUnknownKeys(top, ["vars", "out", "registry", "actors", "$schema"], "key");
   const actors = mapOf(top.get("actors") ?? { ...root, value: "" }, "actors");

@@ -34,6 +34,8 @@ export interface PlanRequest {
   workingFolder?: string;
   /** The number that `${run}` stands for. */
   run?: number;
+  /** Text to plan as if the file held it. */
+  draft?: string;
 }
 
 function optionsOf({ actor }: PlanNode): Record<string, OptionSpec> {
@@ -46,7 +48,7 @@ async function readWiring(
   library: Library,
 ): Promise<Wiring & Pick<Plan, "out" | "runNumber">> {
   const { file, sets = [], workingFolder = Deno.cwd(), run = 0 } = request;
-  const document = readDocument(file, sets, workingFolder, run);
+  const document = readDocument(file, sets, workingFolder, run, request.draft);
   const { nodes, keys } = await wire(document, library);
   for (const [node, given] of keys) {
     refuseUnknownKeys(

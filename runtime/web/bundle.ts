@@ -1,4 +1,5 @@
-// Bundles the lab's page and workers. The built-in actors go in as they are, but for the modules that read files.
+// Bundles pages and workers. The built-in actors go in as they are, but for the modules that read files.
+import { createRequire } from "node:module";
 import { relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build, type BuildOptions, type Plugin } from "esbuild";
@@ -10,13 +11,22 @@ const ROOT = pathOf("../../");
 
 /** Each of these is replaced by the file of the same name in stand_ins/, which asks the server. */
 const READS_FILES = /(storage\/(kernels|nominal_basis|conditions\/calibrations)|actors\/psa\/bases)\.ts$/;
-const LIBRARIES = ["comlink", "fastest-levenshtein", "uplot", "uplot/dist/uPlot.min.css"];
 
 const COMMON: BuildOptions = { bundle: true, format: "esm", target: "es2023", tsconfigRaw: {}, logLevel: "silent" };
+
+function libraryPath(name: string, importer: string): string {
+  try {
+    return fileURLToPath(import.meta.resolve(name));
+  } catch {
+    // The import map lacks the libraries that only other libraries use.
+    return createRequire(importer).resolve(name);
+  }
+}
 
 const forBrowsers: Plugin = {
   name: "for browsers",
   setup(builder): void {
+    builder.onResolve({ filter: /^[^./]/ }, ({ path, importer }) => ({ path: libraryPath(path, importer) }));
     builder.onLoad({ filter: READS_FILES }, ({ path }) => ({
       contents: `export * from ${JSON.stringify(pathOf(`stand_ins/${path.split("/").at(-1)}`))};`,
     }));
@@ -28,23 +38,23 @@ const forBrowsers: Plugin = {
   },
 };
 
-/** The text of each file, by its name. */
-export async function bundleLab(): Promise<Record<string, string>> {
-  // Importing a library makes Deno fetch it.
-  await Promise.all([import("comlink"), import("fastest-levenshtein"), import("uplot")]);
+/** The text of each file, by its name. Import the libraries first, which makes Deno fetch them. */
+export async function bundle(entries: Record<string, string>): Promise<Record<string, string>> {
   const { outputFiles } = await build({
     ...{ ...COMMON, write: false, absWorkingDir: ROOT, outdir: "/", plugins: [forBrowsers] },
-    entryPoints: {
-      page: pathOf("page/main.ts"),
-      style: pathOf("page/style.css"),
-      worker: pathOf("worker/main.ts"),
-      guest: pathOf("worker/guest.ts"),
-    },
-    alias: Object.fromEntries(
-      ["agaflow", "agaflow/testing", ...LIBRARIES].map((name) => [name, fileURLToPath(import.meta.resolve(name))]),
-    ),
+    entryPoints: Object.entries(entries).map(([out, file]) => ({ out, in: pathOf(file) })),
   });
   return Object.fromEntries(outputFiles.map(({ path, text }) => [path.slice(1), text]));
+}
+
+export async function bundleLab(): Promise<Record<string, string>> {
+  await Promise.all([import("comlink"), import("fastest-levenshtein"), import("uplot")]);
+  return await bundle({
+    page: "page/main.ts",
+    style: "page/style.css",
+    worker: "worker/main.ts",
+    guest: "worker/guest.ts",
+  });
 }
 
 /** A worker has no import map, so the plugin's imports are rewritten. Its code is only parsed, and no file is read. */

@@ -8,10 +8,10 @@ import { trackingKernel } from "../../kernels/tracking/mod.ts";
 import { transportKernel } from "../../kernels/transport/mod.ts";
 import type { Routes } from "../monitor/server.ts";
 import type { Manifest } from "../sdk/manifest.ts";
-import { cachedFile, digest } from "../storage/cache.ts";
 import { compiledKernel } from "../storage/kernels.ts";
 import { nominalFields } from "../storage/nominal_basis.ts";
 import { stepFor, STEPS } from "./chain.ts";
+import { cachedBundle, respond } from "./files.ts";
 import { measure, type Measurement } from "./measure.ts";
 import { kernelPath } from "./stand_ins/kernels.ts";
 
@@ -40,34 +40,6 @@ export interface About {
 type Report = (activity: string, fraction?: number) => void;
 
 const KERNELS = [transportKernel, digitiserKernel, preprocessKernel, PSA_KERNEL, trackingKernel];
-const TYPES: Record<string, string> = { html: "text/html", css: "text/css", js: "text/javascript" };
-
-const SCRIPTS_ONLY = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'";
-const OWN_FILES = `${SCRIPTS_ONLY}; connect-src 'self'; style-src 'self'; img-src data:; frame-ancestors 'none'`;
-/** A worker is bound by the policy that came with its script, and a plugin runs in this one. */
-const GUEST = "/guest.js", GUEST_POLICY = `${SCRIPTS_ONLY}; worker-src 'none'`;
-
-function respond(path: string, content: string | Uint8Array): Response {
-  const type = TYPES[path.split(".").at(-1)!];
-  return new Response(content as BodyInit, {
-    headers: {
-      "content-type": type ? `${type}; charset=utf-8` : "application/octet-stream",
-      "content-security-policy": path === GUEST ? GUEST_POLICY : OWN_FILES,
-      "x-content-type-options": "nosniff",
-      "cache-control": "no-store",
-      "cross-origin-resource-policy": "same-origin",
-      // These two give the page a fine clock.
-      "cross-origin-opener-policy": "same-origin",
-      "cross-origin-embedder-policy": "require-corp",
-    },
-  });
-}
-
-async function scripts(programHash: string): Promise<Record<string, string>> {
-  const make = async (): Promise<Uint8Array> =>
-    new TextEncoder().encode(JSON.stringify(await (await import("./bundle.ts")).bundleLab()));
-  return JSON.parse(await Deno.readTextFile(await cachedFile(`lab-${digest(programHash)}.json`, make)));
-}
 
 async function preparedBasis(crystal: number, report: Report): Promise<Uint8Array> {
   const address = await loadSubspace(await basisFile(NOMINAL, crystal, report), report);
@@ -86,7 +58,8 @@ export async function labRoutes(programHash: string, report: Report, plugin?: La
     return measured.get(name)!;
   }
 
-  for (const [name, text] of Object.entries(await scripts(programHash))) files.set(`/${name}`, () => text);
+  const scripts = await cachedBundle("lab", programHash, async () => (await import("./bundle.ts")).bundleLab());
+  for (const [name, text] of Object.entries(scripts)) files.set(`/${name}`, () => text);
   for (const kernel of KERNELS) {
     files.set(kernelPath(kernel), async () => Deno.readFile((await compiledKernel(kernel)).file));
   }

@@ -1,7 +1,8 @@
 // An event in the array: its hits, its true paths, and what each tracker makes of it.
 import { withCrystals } from "../../../kernels/common/array_options.ts";
-import { A180, CRYSTAL_LENGTH, CRYSTAL_RADIUS, shapeOf, toWorld, type Vector } from "../../../kernels/geometry/mod.ts";
+import { A180, CRYSTAL_LENGTH, type Vector } from "../../../kernels/geometry/mod.ts";
 import type { ArrayResult, Method, Ray, Track } from "../worker/array.ts";
+import { cornersOf } from "./corners.ts";
 import { byId, counted, fillTable, fixed, html, isFromFile, say, span, stepper, valuesOf } from "./dom.ts";
 import { plot } from "./plot.ts";
 import { Scene } from "./scene.ts";
@@ -16,19 +17,6 @@ const colourOf = (ray?: number): string => ray === undefined ? PLAIN : `oklch(0.
 
 /** About three standard deviations of a sum of several hits. */
 const isNear = (keV: number, emitted: number): boolean => Math.abs(keV - emitted) < 4 + 0.002 * emitted;
-
-/** The corners of a crystal's cut at one depth, in the world. */
-function cornersOf(crystal: number, z: number): Vector[] {
-  const { sides } = shapeOf(crystal);
-  return sides.map((side, index) => {
-    const [[a, b, p], [c, d, q]] = [side, sides.at(index - 1)!]
-      .map(({ normal, offset }) => [normal[0], normal[1], offset - normal[2] * z]);
-    const x = (p * d - b * q) / (a * d - b * c), y = (a * q - p * c) / (a * d - b * c);
-    // The cylinder rounds the corners off towards the back.
-    const share = Math.min(1, 1.08 * CRYSTAL_RADIUS / Math.hypot(x, y));
-    return toWorld(A180[crystal], [share * x, share * y, z]);
-  });
-}
 
 const CRYSTALS = A180.map((_, crystal) => [0, CRYSTAL_LENGTH].map((z) => cornersOf(crystal, z)));
 

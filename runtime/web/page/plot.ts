@@ -4,7 +4,7 @@ import type { SpectrumData } from "../../sdk/spectrum.ts";
 import { html } from "./dom.ts";
 
 const COLOURS = ["#3fd0ff", "#ffc24b"];
-const AXIS = { stroke: "#94a1b8", grid: { stroke: "#1d2740", width: 1 }, ticks: { show: false } };
+export const AXIS = { stroke: "#94a1b8", grid: { stroke: "#1d2740", width: 1 }, ticks: { show: false } };
 
 /** The spectra share one axis. One of two dimensions is summed over its second. */
 export function plot(spectra: [name: string, SpectrumData][], height: number): HTMLElement {

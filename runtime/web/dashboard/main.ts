@@ -1,0 +1,103 @@
+// The dashboard: it asks the run for its status every second, and draws the page that the address names.
+import type { Status } from "../../monitor/api.ts";
+import { byId, say } from "../page/dom.ts";
+import { drawMap } from "./array_map.ts";
+import { drawButtons, drawControls, takeOrders } from "./controls.ts";
+import { openEditor } from "./editor.ts";
+import { Graph } from "./graph.ts";
+import { drawMembers } from "./members.ts";
+import { get, NoAnswer, useToken } from "./server.ts";
+import { chooseCrystal, chosen, drawSpectra, refreshSpectra } from "./spectra.ts";
+import { crystalsOf, summarise, timeOfDay } from "./summary.ts";
+import { show, viewed } from "./view.ts";
+import { onClick, reporting } from "./widgets.ts";
+
+const STATUS_MS = 1000, SPECTRA_MS = 1500;
+const PAGES = ["overview", "spectra", "topology"];
+
+const graph = new Graph(byId("graph"), (name) => show({ actor: name === viewed("actor") ? undefined : name }));
+const page = (): string => PAGES.find((name) => name === viewed("page")) ?? PAGES[0];
+
+let status: Status | undefined, lostAt: number | undefined;
+
+function drawStatus(): void {
+  document.body.classList.toggle("lost", lostAt !== undefined);
+  drawButtons(lostAt ? undefined : status);
+  if (status) drawControls(status);
+  say(
+    "lost",
+    lostAt
+      ? `No answer since ${
+        timeOfDay(lostAt)
+      }: the program has ended, or cannot be reached. This is the last that it sent.`
+      : "",
+  );
+  if (lostAt) {
+    document.title = "⚠ no answer · agaflow", Object.assign(byId("state"), { textContent: "no answer", className: "" });
+  }
+  if (!status || page() !== "overview") return;
+  const summary = summarise(status), { actors, bottleneck } = summary;
+  byId("graph").hidden = actors.length === 0;
+  if (actors.length > 0) graph.draw(summary, viewed("actor"));
+  say(
+    "flow-name",
+    status.topology?.split("/").at(-1) ?? "No run is going. Start reads the topology again and begins the next.",
+  );
+  say("pace", bottleneck ? `${bottleneck} sets the pace` : "");
+  drawMembers(actors.find(({ name }) => name === viewed("actor")), status);
+  drawMap(crystalsOf(status), chosen().map(({ crystal }) => crystal), chooseCrystal);
+}
+
+async function refreshStatus(): Promise<void> {
+  try {
+    status = await get<Status>("/api/status"), lostAt = undefined;
+  } catch {
+    lostAt ??= Date.now();
+  }
+  drawStatus();
+}
+
+/** That the program is gone has a line of its own. */
+function complain(error: Error): void {
+  if (!(error instanceof NoAnswer)) say("error", error.message);
+}
+
+/** Each round waits for the one before, so a slow program is asked less often. */
+async function repeat(work: () => unknown, pauseMs: number): Promise<never> {
+  while (true) {
+    await Promise.resolve(work()).catch(complain);
+    await new Promise((resolve) => setTimeout(resolve, pauseMs));
+  }
+}
+
+function drawView(): void {
+  document.body.dataset.page = page();
+  for (const link of document.querySelectorAll("nav a")) {
+    link.toggleAttribute("aria-current", link.id === `to-${page()}`);
+  }
+  drawStatus();
+  (page() === "topology" ? openEditor() : drawSpectra()).catch(complain);
+}
+
+function followAddress(): void {
+  const link = location.href;
+  if (viewed("token") === undefined) return drawView();
+  show({ token: undefined });
+  reporting(() => useToken(link))();
+}
+
+for (const name of PAGES) byId(`to-${name}`).onclick = () => (show({ page: name }), false);
+byId("unlock").onsubmit = () => {
+  const field = byId<HTMLInputElement>("token"), given = field.value;
+  field.value = "";
+  reporting(() => useToken(given))();
+  return false;
+};
+onClick("members-close", () => show({ actor: undefined }));
+onClick("error", () => {});
+takeOrders(() => (drawStatus(), refreshStatus()));
+for (const event of ["view", "access"]) addEventListener(event, drawView);
+addEventListener("hashchange", followAddress);
+followAddress();
+repeat(refreshStatus, STATUS_MS);
+repeat(() => !document.hidden && !lostAt && page() !== "topology" && refreshSpectra(), SPECTRA_MS);
