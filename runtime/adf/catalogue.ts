@@ -5,6 +5,7 @@ import { type Frame, idAt, lengthAt, MAX_FRAME_BYTES, MAX_NESTING } from "./fram
 import type { FrameType } from "./frame_type.ts";
 import { gammas } from "./gammas.ts";
 import { hasKnownForm, hexId, isComposite, MESSAGE_IDS } from "./ids.ts";
+import { l3t } from "./l3t.ts";
 import { KEY_BYTES, KEY_ID, KEY_LENGTH } from "./layout.ts";
 import { psa } from "./psa.ts";
 import { recoil } from "./recoil.ts";
@@ -12,7 +13,7 @@ import { ccrystal, crystal } from "./traces.ts";
 import { MARK_TYPES } from "./transition.ts";
 import { truth } from "./truth.ts";
 
-const STANDARD_TYPES: FrameType[] = [crystal, ccrystal, psa, gammas, recoil, truth, eventData, eventPsa, anyEvent];
+const STANDARD_TYPES: FrameType[] = [crystal, ccrystal, psa, gammas, recoil, truth, l3t, eventData, eventPsa, anyEvent];
 
 const isPossibleLength = (length: number): boolean => length >= KEY_BYTES && length <= MAX_FRAME_BYTES;
 

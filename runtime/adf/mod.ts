@@ -10,6 +10,7 @@ export * from "./frame_type.ts";
 export * from "./gammas.ts";
 export * from "./heap.ts";
 export * from "./ids.ts";
+export * from "./l3t.ts";
 export * as layout from "./layout.ts";
 export * from "./output.ts";
 export * from "./psa.ts";

@@ -161,7 +161,7 @@ export async function recordRun(plan: Plan, settings: RecordSettings): Promise<R
     const setup = (number: number): RunSetup => ({
       ...{ agaflow: project.version, deno: Deno.version.deno, host: hostname(), command: Deno.args, source },
       conditions: pin(number),
-      nodes: nodes.map((node) => ({ ...node, actor: undefined, live: isLive(node) })),
+      nodes: nodes.map((node) => ({ ...node, actor: undefined, carries: undefined, live: isLive(node) })),
       versions: versionsOf(nodes),
       catalogue: catalogue.path,
       replays: replays && { number: replays.number, catalogue: replays.catalogue },

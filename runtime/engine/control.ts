@@ -12,6 +12,8 @@ export interface ControlSettings {
   coincidenceTicks: number;
   /** A request for a chunk waits until this long after the last enable. */
   holdOffMs: number;
+  /** What each enable carries. */
+  filter(): string | undefined;
 }
 
 /** Gives the answers of all sources in one list. */
@@ -101,6 +103,8 @@ export class Control {
     if (kinds.includes("enable")) {
       this.#lastEnable = { number: this.sent, at: performance.now() };
       this.#chunkWanted = false;
+      const filter = this.settings.filter();
+      if (filter !== undefined) transitions[kinds.indexOf("enable")].filter = filter;
       clearTimeout(this.#chunkTimer);
     }
     this.#limit = Math.max(this.#limit, boundary);

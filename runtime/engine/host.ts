@@ -92,6 +92,7 @@ export class Host {
         if (!driver) return;
         slots.set(node, new Slot(driver, start, isolating[node], complain));
         slots.get(node)!.tap = this.#probes?.tap(node, (message) => this.tell({ kind: "warning", node, message }));
+        slots.get(node)!.onTransition = (transition) => this.#probes?.pass(node, transition);
       }
       if (stage.gathering !== "produce") continue;
       const onEnd = (latest: number): void => this.tell({ kind: "ended", latest });

@@ -1,6 +1,7 @@
 // How a monitor looks into a run: a probe in every thread sees what the actors give out, and answers queries.
 import type { Batch, Catalogue } from "../adf/mod.ts";
 import type { Spectrum } from "../sdk/spectrum.ts";
+import type { Transition } from "../sdk/transition.ts";
 import type { PlanNode } from "../topology/plan.ts";
 
 /** Is shown each batch that an actor gives out. It must neither change the batch nor keep it. */
@@ -9,6 +10,8 @@ export type Tap = (batch: Batch) => void;
 export interface Probe<Query = unknown, Reply = unknown> {
   /** Called once for each actor of the thread. An actor that has replicas is in several threads. */
   tap(node: number): Tap | undefined;
+  /** A transition has reached an actor. One that holds frames may still give out earlier ones. */
+  pass?(node: number, transition: Transition): void;
   /** Called between batches, so it should be quick. Queries and replies are copied between threads. */
   answer(query: Query): Reply;
 }
@@ -74,6 +77,10 @@ export class Probes {
         }
       }
     };
+  }
+
+  pass(node: number, transition: Transition): void {
+    for (const probe of this.probes.values()) probe.pass?.(node, transition);
   }
 
   answer(probe: string, query: unknown): Probed {

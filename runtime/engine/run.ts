@@ -83,6 +83,8 @@ export class Run {
   started = false;
   /** Set it before `execute`. */
   watcher?: Watcher;
+  /** The level-3 filter, which takes effect at the next enable. */
+  filter?: string;
 
   #limits: Limits;
   #threads: Threads;
@@ -250,6 +252,7 @@ export class Run {
         metered: !this.live && records,
         coincidenceTicks: Math.max(LEAST_COINCIDENCE_TICKS, widest.reduce((a, b) => a + b, 0)),
         holdOffMs: this.live ? this.#limits.holdOffMs : 0,
+        filter: () => this.filter,
       },
       threads.askSources,
       (text) => this.#warn(text),

@@ -19,6 +19,7 @@ export class Slot {
   needsPrimer = false;
   /** For a watcher. */
   tap?: Tap;
+  onTransition?: (transition: Transition) => void;
   busyMs = 0;
 
   /** Of earlier actors, and of frames that no actor saw. */
@@ -65,6 +66,7 @@ export class Slot {
 
   /** A failed actor hears no more, but its slot still acknowledges. */
   async pass(transition: Transition): Promise<void> {
+    this.onTransition?.(transition);
     if (OPENS.includes(transition.kind)) this.#inForce.push(transition);
     else if (transition.kind !== "slowUpdate") this.#inForce.pop();
     try {

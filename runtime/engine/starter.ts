@@ -6,7 +6,7 @@ import type { Actor } from "../sdk/actor.ts";
 import { type ActorHandle, type Circumstances, Driver } from "../sdk/driver.ts";
 import { frameTypesOf, recordsAmong } from "../sdk/manifest.ts";
 import type { RunInfo } from "../sdk/transition.ts";
-import { inputNames, isLive } from "../topology/plan.ts";
+import { inputNames, inputTypesOf, isLive } from "../topology/plan.ts";
 import type { Notice, Setup } from "./protocol.ts";
 import type { SandboxedNodes } from "./sandboxes.ts";
 
@@ -74,6 +74,7 @@ export class Starter {
       name,
       options,
       inputs: inputNames(nodes, nodes[node]),
+      inputTypes: inputTypesOf(nodes, nodes[node]),
       catalogue: this.catalogue,
       run: this.#run,
       requestChunk: () => tell({ kind: "chunk", seen: seen() }),

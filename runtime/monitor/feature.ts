@@ -15,6 +15,8 @@ export interface Feature extends Partial<Disposable> {
   routes: Routes;
   /** The URL of a module whose default export is a `ProbeMaker`. Every thread of every run loads it. */
   probe?: string;
+  /** A run has been planned, and its threads have yet to start. */
+  planned?(run: Run): void;
   /** The probes answer, and no frame has moved yet. */
   opening?(run: Run): unknown;
   /** The last frame has moved, and the probes still answer. */

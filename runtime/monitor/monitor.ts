@@ -29,6 +29,7 @@ export class Monitor implements Surroundings, Disposable {
   watch(run: Run): void {
     const features = this.#features;
     this.#gauges = new Gauges(run);
+    for (const feature of features) feature.planned?.(run);
     run.watcher = {
       probes: features.flatMap(({ probe }) => probe ?? []),
       opening: () => (this.run = run, this.#tellFeatures("opening", run)),

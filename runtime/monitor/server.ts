@@ -9,6 +9,11 @@ import { type Address, announce, formatAddress, isLoopback } from "./address.ts"
  */
 export type Routes = Record<string, (body: unknown, query: URLSearchParams, request: Request) => unknown>;
 
+const TOKENLESS = new WeakSet<Routes[string]>();
+
+/** For a POST that changes nothing but what its own client has made. */
+export const withoutToken = (route: Routes[string]): Routes[string] => (TOKENLESS.add(route), route);
+
 export interface Server extends AsyncDisposable {
   address: Address;
 }
@@ -34,13 +39,16 @@ function refuseStrangers(request: Request, loopbackOnly: boolean): void {
   }
 }
 
-async function authorisedBody(request: Request, token: string): Promise<unknown> {
+function authorise(request: Request, token: string): void {
   if (!timingSafeEqual(hashOf(request.headers.get("authorization") ?? ""), hashOf(`Bearer ${token}`))) {
     throw new Refusal(
       401,
       "the token is missing or wrong; on another machine or account, set AGAFLOW_TOKEN for both sides",
     );
   }
+}
+
+async function bodyOf(request: Request): Promise<unknown> {
   if (!(Number(request.headers.get("content-length") ?? NaN) <= MOST_BODY_BYTES)) {
     throw new Refusal(413, `a request must give its length, which is limited to ${MOST_BODY_BYTES} bytes`);
   }
@@ -63,7 +71,8 @@ function route(wanted: Address, routes: Routes, token: string): Deno.HttpServer<
       refuseStrangers(request, isLoopback(wanted.hostname));
       const { pathname, searchParams } = new URL(request.url), name = `${request.method} ${pathname}`;
       if (!Object.hasOwn(routes, name)) throw new Refusal(404, `there is only ${Object.keys(routes).join(" and ")}`);
-      const body = request.method === "GET" ? undefined : await authorisedBody(request, token);
+      if (request.method !== "GET" && !TOKENLESS.has(routes[name])) authorise(request, token);
+      const body = request.method === "GET" ? undefined : await bodyOf(request);
       const result = await routes[name](body, searchParams, request);
       return result instanceof Response ? result : Response.json(result);
     } catch (error) {

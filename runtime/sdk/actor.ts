@@ -13,6 +13,8 @@ export interface Context<Values> {
   options: Values;
   /** The names of the actors that feed this one. */
   inputs: string[];
+  /** The ids of the frame types that they may give, inside events too. A plugin is not told. */
+  inputTypes?: number[];
   /** The frame types of this run, plugins' included. */
   catalogue: Catalogue;
   run: RunInfo;

@@ -27,6 +27,8 @@ export interface Transition {
   values?: Record<string, number | string>;
   /** Of endRun: false if a failure or an interruption has cut this stream short. */
   whole?: boolean;
+  /** Of enable: the level-3 filter from here on, once a client has set one. Empty if it has been cleared. */
+  filter?: string;
 }
 
 export interface RunInfo {

@@ -86,15 +86,20 @@ function refuseClashingIds(nodes: PlanNode[]): void {
   }
 }
 
-/** Returns the names of the types known to be in each node's output. */
+/** Sets each node's `carries`, and returns the names of the types known to be in its output. */
 export async function checkChannelTypes(nodes: PlanNode[], survey: Library["survey"]): Promise<string[][]> {
   refuseClashingIds(nodes);
-  const carried: Carried[] = [];
+  const carried: Carried[] = [], manifests = new Set(nodes.flatMap(({ actor }) => actor?.manifest ?? []));
+  const declared = [...manifests].flatMap(({ needs, gives }) => [...needs, ...gives]);
+  const ids = [...new Set([...catalogue.types, ...declared].map(({ id }) => id))];
   for (const node of nodes) {
     const inputs = node.inputs.map((input) => carried[input]);
     if (node.actor) checkNeeds(node, inputs, inputNames(nodes, node));
     const before = node.actor?.manifest.givesAnything ? surveyed(await survey(node)) : joined(inputs);
-    carried.push(node.actor ? afterActor(node, before) : before);
+    const after = node.actor ? afterActor(node, before) : before;
+    node.carries = ids.filter((id) => holds(after, id) || after.mayHold(id));
+    const possible = new Set(ids.filter(after.mayHold));
+    carried.push({ known: after.known, mayHold: (id) => possible.has(id) });
   }
   return carried.map(({ known }) => [...known.values()].map(({ name }) => name));
 }

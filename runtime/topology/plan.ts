@@ -58,6 +58,8 @@ export interface PlanNode {
   sandbox?: { memory: number; timeout: number; grant: Access };
   /** The crystal whose frames it takes from a split. */
   crystal?: number;
+  /** The ids of the frame types that its output may hold, inside events too. */
+  carries?: number[];
 }
 
 export interface Plan {
@@ -95,4 +97,10 @@ export function consumersOf(nodes: PlanNode[]): number[][] {
 /** The names that the user knows a node's inputs by. */
 export function inputNames(nodes: PlanNode[], node: PlanNode): string[] {
   return node.inputs.flatMap((input) => nodes[input].actor ? nodes[input].name : inputNames(nodes, nodes[input]));
+}
+
+/** Undefined for a plan that was not checked, as in the replay of a recorded run. */
+export function inputTypesOf(nodes: PlanNode[], { inputs }: PlanNode): number[] | undefined {
+  const lists = inputs.map((input) => nodes[input].carries);
+  return lists.every((ids) => ids !== undefined) ? [...new Set(lists.flat())] : undefined;
 }

@@ -148,9 +148,17 @@ export class StreamWriter {
     this.#index.write(this.#indexer.mark(mark, this.#chunk, offset));
   }
 
-  #markOf({ timestamp, kind, values, whole }: Transition, offset: number, more: object = {}): Uint8Array {
+  #markOf({ timestamp, kind, values, whole, filter }: Transition, offset: number, more: object = {}): Uint8Array {
     const actors = kind === "configure" ? this.recording.actors : undefined;
-    return transitionMark(offset, timestamp, { kind, stream: this.#files.name, values, whole, actors, ...more });
+    return transitionMark(offset, timestamp, {
+      kind,
+      stream: this.#files.name,
+      values,
+      whole,
+      filter,
+      actors,
+      ...more,
+    });
   }
 
   /** The next chunk exists before the enable names it. */
