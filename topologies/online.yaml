@@ -23,4 +23,5 @@ actors:
   correct:    { use: post-psa, each: $crystals, from: psa, calibration: simulated }
   build:      { use: event-builder, from: correct }
   track:      { use: tracking, from: build, crystals: $crystals }
-  report:     { use: report, from: track, file: "report_${run}.html", title: "Run ${run}" }
+  l3t:        { use: l3t, from: track, mode: tag, file: "l3t_${run}.json" }   # pyami's set_l3t acts here
+  report:     { use: report, from: l3t, file: "report_${run}.html", title: "Run ${run}" }

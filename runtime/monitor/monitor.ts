@@ -1,6 +1,7 @@
 // All that a program which listens knows of its runs.
 import type { Run, RunResult } from "../engine/run.ts";
 import type { LogLine, Status } from "./api.ts";
+import { entries } from "./entries/feature.ts";
 import type { Feature, FeatureMaker, Surroundings } from "./feature.ts";
 import { Gauges } from "./gauges.ts";
 import type { Routes } from "./server.ts";
@@ -8,6 +9,7 @@ import { spectra } from "./spectra/feature.ts";
 
 const FEATURES: FeatureMaker[] = [
   spectra,
+  entries,
 ];
 
 const MOST_LOG_LINES = 200;
