@@ -17,7 +17,7 @@ type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
 type Piece = [text: string, style?: Style];
 export type Line = (string | Piece)[];
 
-const BAR_CELLS = 8, MOST_NAME = 20, LEVELS = "▁▂▃▄▅▆▇█";
+const BAR_CELLS = 4, MOST_NAME = 20, LEVELS = "▁▂▃▄▅▆▇█";
 const LEAST_LOG_ROWS = 3, LEAST_SECTION_ROWS = 3;
 const LEVEL_STYLES = { info: undefined, warning: "yellow", alarm: "red" } as const;
 
@@ -35,20 +35,23 @@ function actorLines(status: Status): Line[] {
   const names = actors.map(({ name, count }) => name.slice(0, MOST_NAME) + (count > 1 ? ` ×${count}` : ""));
   const width = Math.max("ACTOR".length, ...names.map(({ length }) => length));
   const lines = actors.map(({ name, rate, busy, rejected, failed, masked }, index): Line => {
-    const fills = channels.flatMap(({ to, fill }) => to === name ? fill ?? [] : []), isSlowest = name === bottleneck;
+    const links = channels.filter(({ to }) => to === name),
+      dropped = links.reduce((sum, link) => sum + link.dropped, 0);
+    const fills = links.flatMap(({ fill }) => fill ?? []), isSlowest = name === bottleneck;
     return [
       [names[index].padEnd(width), failed ? "red" : isSlowest ? "yellow" : undefined],
-      hertz(rate).padStart(10),
+      hertz(rate).padStart(9),
       ...gauge(busy),
       ...gauge(fills.length > 0 ? Math.max(...fills) : undefined),
-      [formatCount(rejected).padStart(12), rejected > 0 ? undefined : "dim"],
-      [isSlowest ? " bottleneck" : "", "yellow"],
+      [` ${formatCount(dropped)}`.padStart(8), dropped > 0 ? "red" : "dim"],
+      [` ${formatCount(rejected)}`.padStart(9), rejected > 0 ? undefined : "dim"],
       [failed ? ` ${failed} failed` : "", "red"],
+      [isSlowest ? " bottleneck" : "", "yellow"],
       [masked ? ` ${masked} masked` : "", "yellow"],
     ];
   });
-  const heads = "ACTOR".padEnd(width) + "RATE".padStart(10) + "BUSY".padStart(6) + "QUEUE".padStart(BAR_CELLS + 7) +
-    "REJECTED".padStart(BAR_CELLS + 13);
+  const heads = "ACTOR".padEnd(width) + "RATE".padStart(9) + "BUSY".padStart(6) + "QUEUE".padStart(BAR_CELLS + 7) +
+    "DROPPED".padStart(BAR_CELLS + 9) + "REJECTED".padStart(9);
   return lines.length > 0 ? [[[heads, "dim"]], ...lines] : [];
 }
 

@@ -5,7 +5,8 @@ import { byId, say, svg } from "../page/dom.ts";
 import { type Crystal, fullScale, hertz } from "./summary.ts";
 import { colourAt, colourScale, refill } from "./widgets.ts";
 
-const RADIUS = 100, DISCS_APART = 318, MARGIN = 3;
+const RADIUS = 100, DISCS_APART = 256, MARGIN = 3;
+const NARROW = matchMedia("(width < 600px)");
 /** Above this level the colour is light. */
 const DARK_TEXT_LEVEL = 0.45;
 
@@ -15,10 +16,12 @@ const halfOf = (crystal: number): number => crystal < A180.length / 2 ? -1 : 1;
 /** Lambert's azimuthal projection about the beam, with +y up. */
 function project([x, y, z]: Vector, half: number): number[] {
   const length = Math.hypot(x, y, z), scale = RADIUS * Math.sqrt(2 / (1 + half * z / length)) / length;
-  return [half * (DISCS_APART / 2 - scale * x), -scale * y];
+  const shift = half * DISCS_APART / 2, [right, down] = [-half * scale * x, -scale * y];
+  return NARROW.matches ? [right, down + shift] : [right + shift, down];
 }
 
 const cells = new Map<number, SVGElement>();
+NARROW.onchange = () => cells.clear();
 
 function layOut(crystals: Crystal[], onChoice: (name: string) => void): void {
   const outlines = crystals.map(({ id }) => cornersOf(id, 0).map((corner) => project(corner, halfOf(id))));
@@ -54,6 +57,7 @@ export function drawMap(all: Crystal[], chosen: (string | undefined)[], onChoice
     title.textContent = [`${name}: ${hertz(rate)}`, masked && "masked", trouble].filter(Boolean).join("\n");
   }
   const halves = [...new Set(crystals.map(({ id }) => halfOf(id) < 0 ? "−z" : "+z"))];
+  byId("array").classList.toggle("both-halves", halves.length > 1);
   const sum = crystals.reduce((sum, { rate }) => sum + rate, 0);
   say("map-about", crystals.length > 0 ? `${hertz(sum)} in ${crystals.length} crystals` : "No crystal is sending");
   refill(

@@ -103,7 +103,7 @@ function makeEditor(): EditorView {
   const root = byId("text").attachShadow({ mode: "open" });
   const keys = [{ key: "Mod-s", run: () => (byId("save").click(), true) }, ...defaultKeymap, ...historyKeymap];
   const extensions = [
-    [LOOK, lineNumbers(), lintGutter(), history(), yaml(), keymap.of(keys)],
+    [LOOK, EditorView.lineWrapping, lineNumbers(), lintGutter(), history(), yaml(), keymap.of(keys)],
     autocompletion({ override: [complete], icons: false }),
     EditorView.updateListener.of(onUpdate),
     EditorView.contentAttributes.of({ "aria-label": "The topology" }),

@@ -42,7 +42,7 @@ function figures({ rate, busy, rejected, rejectedRate, failed, masked }: Group):
     ? `${compact(rejected)} rejected`
     : "";
   return [
-    text(MARGIN, 57, "rate", hertz(rate)),
+    text(MARGIN, 54, "rate", hertz(rate)),
     ...gauge(MARGIN, 70, 48, busy),
     text(WIDTH - MARGIN, 73, "end", `${percent(busy)} busy`),
     text(MARGIN, 89, failed ? "bad" : masked || rejectedRate > 0 ? "truth" : "", conditions || rejects),
@@ -57,7 +57,7 @@ function place({ actors, channels }: Picture, height: number, rankdir: "LR" | "T
   for (const { from, to, fill } of channels) {
     graph.setEdge(keyOf(from), keyOf(to), {
       labelpos: "c",
-      ...fill === undefined ? { width: 6, height: 6 } : { width: QUEUE_WIDTH, height: 40 },
+      ...fill === undefined ? { width: 6, height: 6 } : { width: QUEUE_WIDTH, height: rankdir === "LR" ? 40 : 56 },
     });
   }
   layout(graph);

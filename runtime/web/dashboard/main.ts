@@ -62,11 +62,12 @@ function complain(error: Error): void {
   if (!(error instanceof NoAnswer)) say("error", error.message);
 }
 
-/** Each round waits for the one before, so a slow program is asked less often. */
+/** It also rests for as long as the work took, so a slow program or a large spectrum is asked for less often. */
 async function repeat(work: () => unknown, pauseMs: number): Promise<never> {
   while (true) {
+    const began = performance.now();
     await Promise.resolve(work()).catch(complain);
-    await new Promise((resolve) => setTimeout(resolve, pauseMs));
+    await new Promise((resolve) => setTimeout(resolve, pauseMs + performance.now() - began));
   }
 }
 

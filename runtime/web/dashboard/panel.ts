@@ -6,15 +6,17 @@ import { compact, counted, html, span } from "../page/dom.ts";
 import { AXIS } from "../page/plot.ts";
 import { type Fit, fitPeak } from "./fit.ts";
 import { paintDensity } from "./density.ts";
-import { show, viewedRange, withRange } from "./view.ts";
+import { type Range, show, viewedRange, withRange } from "./view.ts";
 import { colourScale, refill } from "./widgets.ts";
 
 export interface Curve extends SpectrumReply {
   label: string;
 }
 
-export const COLOURS = ["#3fd0ff", "#ffc24b", "#5fe3a1", "#ff8a8a", "#c39bff", "#f58ad4", "#c8e060", "#8fa8ff"];
+const COLOURS = ["#3fd0ff", "#ffc24b", "#5fe3a1", "#ff8a8a", "#c39bff", "#f58ad4", "#c8e060", "#8fa8ff"];
 const LOG_FLOOR = 0.5, LEAST_DRAG_PIXELS = 4;
+/** The axes and the padding take this much more of the width than of the height. */
+const AXES_EXCESS_PIXELS = 28;
 
 const unitOf = ({ unit, quantity }: Axis): string => unit || quantity;
 const captionOf = ({ unit, quantity }: Axis): string => unit ? `${quantity} (${unit})` : quantity;
@@ -40,15 +42,13 @@ const describeFit = ({ centre, fwhm, counts, errors, misfit }: Fit, unit: string
   ].join(" · ");
 
 /** Where the counts are, with a margin, since the axes are made wide enough for any experiment. */
-function filledRange(curves: Curve[]): [number, number] {
-  const ends = curves.flatMap(({ x, y, counts }) => {
-    const bins = [counts.findIndex(Boolean), counts.findLastIndex(Boolean)].map((at) =>
-      Math.floor(at / (y?.bins ?? 1))
-    );
-    const [first, last] = bins[0] < 0 ? [0, x.bins] : bins, margin = (last - first) / 30 + 1;
-    return [first - margin, last + 1 + margin].map((bin) =>
-      x.from + Math.max(0, Math.min(1, bin / x.bins)) * (x.to - x.from)
-    );
+function filledRange(curves: Curve[], along: "x" | "y"): Range {
+  const ends = curves.flatMap((curve) => {
+    const { from, to, bins } = curve[along]!, rows = curve.y?.bins ?? 1, filled = new Uint8Array(bins);
+    curve.counts.forEach((count, at) => count && (filled[along === "x" ? Math.floor(at / rows) : at % rows] = 1));
+    if (!filled.includes(1)) return [from, to];
+    const first = filled.indexOf(1), end = filled.lastIndexOf(1) + 1, margin = Math.ceil((end - first) / 40);
+    return [Math.max(0, first - margin), Math.min(bins, end + margin)].map((bin) => from + bin * (to - from) / bins);
   });
   return [Math.min(...ends), Math.max(...ends)];
 }
@@ -67,16 +67,14 @@ export class Panel {
   );
   #chart: uPlot;
   #fits: (Fit | string | undefined)[] = [];
-  #resizing = new ResizeObserver(() =>
-    this.#chart.setSize({ width: this.#holder.clientWidth, height: this.#holder.clientHeight })
-  );
+  #resizing = new ResizeObserver(() => this.#resize());
 
   /** Later updates bring the same spectra. `dragFits` says whether a dragged range is fitted, or zoomed to. */
   constructor(private curves: Curve[], isLog: boolean, private readonly dragFits: () => boolean) {
     const [{ x, y, kind }] = curves, logCounts = isLog && kind === "1d";
-    const yRange = (_: uPlot, least: number, most: number): [number, number] => {
-      if (y) return viewedRange("y", unitOf(y)) ?? [y.from, y.to];
-      if (kind === "trace") return uPlot.rangeNum(least ?? 0, most ?? 1, 0.1, true) as [number, number];
+    const yRange = (_: uPlot, least: number, most: number): Range => {
+      if (y) return viewedRange("y", unitOf(y)) ?? filledRange(this.curves, "y");
+      if (kind === "trace") return uPlot.rangeNum(least ?? 0, most ?? 1, 0.1, true) as Range;
       return logCounts ? [LOG_FLOOR, 2 * Math.max(5, most)] : [0, 1.08 * Math.max(1, most)];
     };
     const labelFont = "12px system-ui, sans-serif", axis = { ...AXIS, labelFont, labelSize: 18 };
@@ -88,7 +86,7 @@ export class Panel {
       {
         ...{ width: 400, height: 200, legend: { show: false }, padding: [8, 14, 0, 0] },
         scales: {
-          x: { time: false, range: () => viewedRange("x", unitOf(x)) ?? filledRange(this.curves) },
+          x: { time: false, range: () => viewedRange("x", unitOf(x)) ?? filledRange(this.curves, "x") },
           y: { distr: logCounts ? 3 : 1, range: yRange },
         },
         axes: [
@@ -161,6 +159,13 @@ export class Panel {
   destroy(): void {
     this.#resizing.disconnect();
     this.#chart.destroy();
+  }
+
+  /** A map with the same unit both ways is kept square. */
+  #resize(): void {
+    const { clientWidth: width, clientHeight: height } = this.#holder, [{ x, y }] = this.curves;
+    const side = Math.min(width - AXES_EXCESS_PIXELS, height), isSquare = x.unit && x.unit === y?.unit;
+    this.#chart.setSize(isSquare ? { width: side + AXES_EXCESS_PIXELS, height: side } : { width, height });
   }
 
   #dragged(chart: uPlot): void {

@@ -42,8 +42,9 @@ export interface Crystal {
   trouble?: string;
 }
 
-export const FULL = 0.7;
-const SATURATED = 0.9, HARD_AT_WORK = 0.3;
+/** Of a queue or a thread. The queues into a merge stay well filled even when it keeps up. */
+export const FULL = 0.9;
+const HARD_AT_WORK = 0.3;
 
 const sumOf = <Item>(items: Item[], value: (item: Item) => number): number =>
   items.reduce((sum, item) => sum + value(item), 0);
@@ -84,7 +85,7 @@ function linkOf(from: string, to: string, queues: ChannelStatus[]): Link {
 /** Queues fill all the way up from a slow actor, so they say that there is one, and the time spent says which. */
 function bottleneckOf(groups: Group[], links: Link[]): string | undefined {
   const lastFull = links.findLast(({ fill = 0 }) => fill >= FULL);
-  if (!lastFull && busiestThread(groups.flatMap(({ members }) => members)) < SATURATED) return undefined;
+  if (!lastFull && busiestThread(groups.flatMap(({ members }) => members)) < FULL) return undefined;
   const busiest = groups.reduce((most, group) => group.busy > most.busy ? group : most);
   return lastFull && busiest.busy < HARD_AT_WORK ? lastFull.to : busiest.name;
 }
