@@ -3,9 +3,18 @@ import { array, rates } from "./chain.ts";
 import { demo } from "./demo.ts";
 import { native } from "./native.ts";
 import { doppler, tradeOff } from "./physics.ts";
+import { pyami } from "./pyami.ts";
 import type { Row } from "./workbench.ts";
 
-const SUITES: Record<string, () => AsyncIterable<Row>> = { native, rates, array, demo, doppler, "trade-off": tradeOff };
+const SUITES: Record<string, () => AsyncIterable<Row>> = {
+  native,
+  rates,
+  array,
+  demo,
+  doppler,
+  "trade-off": tradeOff,
+  pyami,
+};
 
 const format = (value: number): string => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 
