@@ -53,7 +53,7 @@ async function useEditor(page, scratch) {
   await page.getByText("Topology", { exact: true }).click();
   await reads(page, "#verdict", /^Valid/);
   await page.locator(".cm-line", { hasText: "event-builder" }).click();
-  await reads(page, "#help", /^builder: .*window time; default/);
+  await reads(page, "#help", /^builder: .*window duration; default/);
   for (const key of ["End", "ArrowLeft", "ArrowLeft"]) await page.keyboard.press(key);
   await page.keyboard.type(", windo");
   await page.getByRole("option", { name: /^window/ }).click();

@@ -1,5 +1,6 @@
 // A spectrum's name in an address: `stage/name`, then `@00A` for a crystal and `/7` for a segment. `*` lays them all out.
 import type { SpectrumChoice } from "../../monitor/api.ts";
+import { segmentName } from "../page/traces.ts";
 
 export const ACROSS = "*";
 
@@ -27,9 +28,6 @@ export function queryOf({ stage, name, crystal, segment }: Choice): Partial<Reco
     ...Object.fromEntries(parts.map(([part, value]) => value === ACROSS ? ["across", part] : [part, value])),
   };
 }
-
-/** As the detector's people write them: sector a to f, then slice 1 to 6. */
-export const segmentName = (segment: number): string => "abcdef"[Math.floor(segment / 6)] + (segment % 6 + 1);
 
 export function labelOf({ stage, name, crystal, segment }: Choice): string {
   const part = segment === ACROSS ? "by segment" : segment && segmentName(Number(segment));

@@ -35,6 +35,8 @@ let file: TopologyFile | undefined,
   pause: ReturnType<typeof setTimeout>;
 
 const preview = new Graph(byId("preview")), chooser = byId<HTMLSelectElement>("help-choice");
+// In a shadow root CodeMirror needs no inline styles, which the page's policy forbids.
+const root = byId("text").attachShadow({ mode: "open" });
 const actors = (): ActorHelp[] => [...builtIn, ...plugins];
 const draft = (): string => editor!.state.doc.toString();
 const isChanged = (): boolean => file !== undefined && draft() !== file.text.replace(/\r\n?/g, "\n");
@@ -77,7 +79,7 @@ async function check(): Promise<void> {
   if (problem) tell("bad", `${line ? `Line ${line.number}: ` : ""}${problem.message}`);
   else {tell(
       "good",
-      isChanged() ? "Valid, and not saved." : "Valid. The file holds this text, and the next run takes it.",
+      isChanged() ? "Valid, and not saved." : "Valid, and the same as the file.",
     );}
   if (outline) preview.draw(outline);
   byId("preview").classList.toggle("stale", !outline);
@@ -98,9 +100,7 @@ function complete(context: CompletionContext): CompletionResult | null {
   return text || context.explicit ? { from, options: completionsAt(draft(), from, actors()) } : null;
 }
 
-function makeEditor(): EditorView {
-  // In a shadow root CodeMirror needs no inline styles, which the page's policy forbids.
-  const root = byId("text").attachShadow({ mode: "open" });
+function makeEditor(doc: string): EditorView {
   const keys = [{ key: "Mod-s", run: () => (byId("save").click(), true) }, ...defaultKeymap, ...historyKeymap];
   const extensions = [
     [LOOK, EditorView.lineWrapping, lineNumbers(), lintGutter(), history(), yaml(), keymap.of(keys)],
@@ -108,16 +108,17 @@ function makeEditor(): EditorView {
     EditorView.updateListener.of(onUpdate),
     EditorView.contentAttributes.of({ "aria-label": "The topology" }),
   ];
-  return new EditorView({ root, parent: root, extensions });
+  return new EditorView({ doc, root, parent: root, extensions });
 }
 
-async function load(): Promise<void> {
-  const { path, text, locked, sets } = file = await post<TopologyFile>("/api/topology/read");
-  editor ??= makeEditor();
-  editor.dispatch({ changes: { from: 0, to: editor.state.doc.length, insert: text } });
+async function load(losesDraft = false): Promise<void> {
+  const read = await post<TopologyFile>("/api/topology/read"), { path, text, locked, sets } = read;
+  if (read.version !== file?.version || losesDraft) editor?.destroy(), editor = makeEditor(text);
+  file = read;
   say("file-path", path);
   say("file-locked", locked && `This file cannot be saved, since ${locked}. Download a copy, and run that.`);
-  say("file-sets", sets.length > 0 ? `The command line overrides the file: --set ${sets.join(" --set ")}` : "");
+  say("file-sets", sets.length > 0 ? `The command line overrides the file: --set ${sets.join("  --set ")}` : "");
+  await check();
 }
 
 /** A draft stays on the page when the token is lost. */
@@ -129,7 +130,7 @@ export async function openEditor(): Promise<void> {
 }
 
 chooser.onchange = reporting(() => explain(chooser.value));
-onClick("reload", () => (!isChanged() || confirm("Lose the changes made here?")) && load());
+onClick("reload", () => (!isChanged() || confirm("Lose the changes made here?")) && load(true));
 onClick("download-text", () => offerDownload(file!.path.split("/").at(-1)!, draft()));
 onClick("save", async () => {
   file = await post<TopologyFile>("/api/topology/save", { text: draft(), version: file!.version });

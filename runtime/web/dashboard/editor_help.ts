@@ -51,6 +51,7 @@ export function completionsAt(text: string, at: number, actors: ActorHelp[]): Co
   const block = blockAt(text, at), before = text.slice(block?.start, at);
   if (!block || !before.includes(":") || /(^|\s)#[^\n]*$/.test(before)) return [];
   const own = actors.find(({ use }) => use === block.use)?.options ?? [], parent = enclosingKey(before);
+  if (!parent) return [];
   const inner = parent === block.name ? undefined : own.find(({ name }) => name === parent)?.options;
   const options: OptionHelp[] = inner ?? own, key = /([\w-]+): +(?:\[[^\]\n]*)?$/.exec(before)?.[1];
   if (key === "use") return actors.map(({ use, role, summary }) => ({ label: use, detail: role, info: summary }));

@@ -10,7 +10,8 @@ function sample(random, { centre, fwhm, counts }, background) {
   const spectrum = new Spectrum(AXIS), uniform = () => 1 - random.between(0, 1);
   const normal = () => Math.sqrt(-2 * Math.log(uniform())) * Math.cos(2 * Math.PI * uniform());
   const repeat = (mean, value) => {
-    for (let time = -Math.log(uniform()); time < mean; time -= Math.log(uniform())) spectrum.fill(value());
+    const wait = () => -Math.log(uniform());
+    for (let time = wait(); time < mean; time += wait()) spectrum.fill(value());
   };
   repeat(counts, () => centre + fwhm / 2.35482 * normal());
   repeat(background, () => AXIS.to - (AXIS.to - AXIS.from) * Math.sqrt(uniform()));

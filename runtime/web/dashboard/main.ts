@@ -1,6 +1,6 @@
 // The dashboard: it asks the run for its status every second, and draws the page that the address names.
 import type { Status } from "../../monitor/api.ts";
-import { byId, say } from "../page/dom.ts";
+import { byId, say, span } from "../page/dom.ts";
 import { drawMap } from "./array_map.ts";
 import { drawButtons, drawControls, takeOrders } from "./controls.ts";
 import { openEditor } from "./editor.ts";
@@ -10,7 +10,7 @@ import { get, NoAnswer, useToken } from "./server.ts";
 import { chooseCrystal, chosen, drawSpectra, refreshSpectra } from "./spectra.ts";
 import { crystalsOf, summarise, timeOfDay } from "./summary.ts";
 import { show, viewed } from "./view.ts";
-import { onClick, reporting } from "./widgets.ts";
+import { onClick, refill, reporting } from "./widgets.ts";
 
 const STATUS_MS = 1000, SPECTRA_MS = 1500;
 const PAGES = ["overview", "spectra", "topology"];
@@ -43,7 +43,14 @@ function drawStatus(): void {
     "flow-name",
     status.topology?.split("/").at(-1) ?? "No run is going. Start reads the topology again and begins the next.",
   );
-  say("pace", bottleneck ? `${bottleneck} sets the pace` : "");
+  refill(
+    byId("pace"),
+    bottleneck
+      ? span("truth", `${bottleneck} sets the pace`)
+      : actors.length > 0
+      ? "Rates are of frames. The bars on arrows are queues."
+      : "",
+  );
   drawMembers(actors.find(({ name }) => name === viewed("actor")), status);
   drawMap(crystalsOf(status), chosen().map(({ crystal }) => crystal), chooseCrystal);
 }

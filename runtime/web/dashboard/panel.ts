@@ -1,5 +1,6 @@
 // One plot: spectra laid over each other, or a single one of two dimensions.
 import uPlot from "uplot";
+import { crystalName } from "../../adf/mod.ts";
 import type { SpectrumReply } from "../../monitor/api.ts";
 import type { Axis } from "../../sdk/spectrum.ts";
 import { compact, counted, html, span } from "../page/dom.ts";
@@ -14,13 +15,20 @@ export interface Curve extends SpectrumReply {
 }
 
 const COLOURS = ["#3fd0ff", "#ffc24b", "#5fe3a1", "#ff8a8a", "#c39bff", "#f58ad4", "#c8e060", "#8fa8ff"];
+const CRYSTAL_AXIS = "crystal.id";
 const LOG_FLOOR = 0.5, LEAST_DRAG_PIXELS = 4;
 /** The axes and the padding take this much more of the width than of the height. */
-const AXES_EXCESS_PIXELS = 28;
+const AXES_EXCESS_PIXELS = 32;
 
 const unitOf = ({ unit, quantity }: Axis): string => unit || quantity;
 const captionOf = ({ unit, quantity }: Axis): string => unit ? `${quantity} (${unit})` : quantity;
 const binAt = ({ from, to, bins }: Axis, value: number): number => Math.floor((value - from) / (to - from) * bins);
+
+function tickOf(value: number | null, axis?: Axis): string {
+  if (value === null) return "";
+  if (axis?.quantity === CRYSTAL_AXIS) return Number.isInteger(value) ? crystalName(value) : "";
+  return axis || Math.abs(value) < 1e5 ? String(value) : compact(value);
+}
 
 export const edgesOf = ({ from, to, bins }: Axis): number[] =>
   Array.from({ length: bins + 1 }, (_, bin) => from + bin * (to - from) / bins);
@@ -78,24 +86,29 @@ export class Panel {
       return logCounts ? [LOG_FLOOR, 2 * Math.max(5, most)] : [0, 1.08 * Math.max(1, most)];
     };
     const labelFont = "12px system-ui, sans-serif", axis = { ...AXIS, labelFont, labelSize: 18 };
-    const ticks = (_: uPlot, values: (number | null)[]): string[] =>
-      values.map((value) => value === null ? "" : Math.abs(value) < 1e5 ? String(value) : compact(value));
+    const ticks = (axis?: Axis) => (_: uPlot, values: (number | null)[]): string[] =>
+      values.map((value) => tickOf(value, axis));
     const decades = (chart: uPlot): number[] =>
       Array.from({ length: Math.log10(chart.scales.y.max!) + 1 }, (_, power) => 10 ** power);
     this.#chart = new uPlot(
       {
-        ...{ width: 400, height: 200, legend: { show: false }, padding: [8, 14, 0, 0] },
+        ...{ width: 400, height: 200, legend: { show: false }, padding: [8, 18, 0, 0] },
         scales: {
           x: { time: false, range: () => viewedRange("x", unitOf(x)) ?? filledRange(this.curves, "x") },
           y: { distr: logCounts ? 3 : 1, range: yRange },
         },
         axes: [
-          { ...axis, size: 26, label: captionOf(x), values: ticks },
+          {
+            ...axis,
+            size: 26,
+            label: curves.every((curve) => curve.x.quantity === x.quantity) ? captionOf(x) : x.unit,
+            values: ticks(x),
+          },
           {
             ...axis,
             size: 48,
             label: y ? captionOf(y) : kind === "trace" ? "amplitude" : "counts",
-            values: ticks,
+            values: ticks(y),
             ...logCounts && { splits: decades },
           },
         ],
@@ -183,7 +196,8 @@ export class Panel {
     const { left = -1, top = -1 } = chart.cursor, [{ x, y }] = this.curves;
     if (left < 0) return "";
     const across = chart.posToVal(left, "x"), up = chart.posToVal(top, "y");
-    const place = (value: number, { unit }: Axis): string => `${Number(value.toPrecision(5))} ${unit}`.trim();
+    const place = (value: number, { unit, quantity }: Axis): string =>
+      quantity === CRYSTAL_AXIS ? crystalName(Math.floor(value)) : `${Number(value.toPrecision(5))} ${unit}`.trim();
     const values = this.curves.map(({ x, counts }) =>
       counts[y ? binAt(x, across) * y.bins + binAt(y, up) : binAt(x, across)] ?? 0
     );

@@ -2,7 +2,8 @@
 import { SEGMENTS } from "../../adf/layout.ts";
 import type { SpectraTree, SpectrumInfo, SpectrumReply, StageSpectra } from "../../monitor/api.ts";
 import { byId, html, say, span, valuesOf } from "../page/dom.ts";
-import { ACROSS, type Choice, choiceText, labelOf, parseChoice, queryOf, segmentName } from "./choices.ts";
+import { segmentName } from "../page/traces.ts";
+import { ACROSS, type Choice, choiceText, labelOf, parseChoice, queryOf } from "./choices.ts";
 import { type Curve, edgesOf, overlayKey, Panel } from "./panel.ts";
 import { get, NoAnswer, post } from "./server.ts";
 import { allViewed, show, viewed } from "./view.ts";
@@ -21,9 +22,9 @@ const infoOf = (choice: Choice): SpectrumInfo | undefined =>
 /** The last energy spectrum of the chain that passes the test. */
 function lastEnergy(test: (info: SpectrumInfo) => boolean): Choice | undefined {
   const all = stages.flatMap(({ name: stage, spectra }) =>
-    spectra.toReversed().filter(test).map(({ name }) => ({ stage, name, crystal: "", segment: "" }))
+    spectra.filter(test).map(({ name }) => ({ stage, name, crystal: "", segment: "" }))
   );
-  return all.findLast(({ name }) => /energy$/.test(name)) ?? all.at(-1);
+  return all.findLast(({ name }) => /(core\.|corrected_)energy$/.test(name)) ?? all.at(-1);
 }
 
 export function chosen(): Choice[] {
