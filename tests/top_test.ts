@@ -20,10 +20,11 @@ Deno.test("the bottleneck is the actor that takes the time, and a run that keeps
     ["0.10", 0],
   ]);
   assert.equal(bottleneck, "psa");
-  for (const actor of status.actors) actor.busy /= 10;
-  assert.equal(summarise(status).bottleneck, "preprocess", "one that waits shows by its full queue");
+  for (const actor of status.actors) if (actor.group === "psa") actor.busy = 0;
+  assert.equal(summarise(status).bottleneck, "preprocess", "a stage that waits shows by its full queue");
   for (const channel of status.channels) channel.fill = 0;
   assert.equal(summarise(status).bottleneck, undefined);
+  assert.equal(summarise({ ...status, live: false }).bottleneck, "boards");
 });
 
 Deno.test("in a pipe top prints one screen of a real run, and it says so if there is none", async () => {

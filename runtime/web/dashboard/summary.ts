@@ -44,7 +44,6 @@ export interface Crystal {
 
 /** Of a queue or a thread. The queues into a merge stay well filled even when it keeps up. */
 export const FULL = 0.9;
-const HARD_AT_WORK = 0.3;
 
 const sumOf = <Item>(items: Item[], value: (item: Item) => number): number =>
   items.reduce((sum, item) => sum + value(item), 0);
@@ -82,15 +81,18 @@ function linkOf(from: string, to: string, queues: ChannelStatus[]): Link {
   };
 }
 
-/** Queues fill all the way up from a slow actor, so they say that there is one, and the time spent says which. */
-function bottleneckOf(groups: Group[], links: Link[]): string | undefined {
+function bottleneckOf(groups: Group[], links: Link[], isReplaying: boolean): string | undefined {
+  const busiestOf = (among: Group[]): string | undefined => among.toSorted((a, b) => b.busy - a.busy)[0]?.name;
+  if (busiestThread(groups.flatMap(({ members }) => members)) >= FULL) return busiestOf(groups);
+  // Queues fill all the way up from a slow stage. A replay that fills none is as fast as its source.
   const lastFull = links.findLast(({ fill = 0 }) => fill >= FULL);
-  if (!lastFull && busiestThread(groups.flatMap(({ members }) => members)) < FULL) return undefined;
-  const busiest = groups.reduce((most, group) => group.busy > most.busy ? group : most);
-  return lastFull && busiest.busy < HARD_AT_WORK ? lastFull.to : busiest.name;
+  if (!lastFull) return busiestOf(groups.filter(({ members: [{ role }] }) => isReplaying && role === "producer"));
+  const stage = new Set([lastFull.to]);
+  for (const { from, to, fill } of links) if (fill === undefined && stage.has(from)) stage.add(to);
+  return busiestOf(groups.filter(({ name }) => stage.has(name)));
 }
 
-export function summarise({ actors, channels }: Status): Summary {
+export function summarise({ actors, channels, live, state }: Status): Summary {
   const named = new Map(actors.map((actor) => [actor.name, actor])), groups: Group[] = [], links: Link[] = [];
   const queuesInto = Map.groupBy(channels, ({ to }) => to);
   const sender = (name: string): string =>
@@ -105,7 +107,7 @@ export function summarise({ actors, channels }: Status): Summary {
     groups.push(groupOf(to, members, splits));
     for (const from of new Set(inputs.map(sender))) links.push(linkOf(from, to, queues.get(from) ?? []));
   }
-  return { actors: groups, channels: links, bottleneck: bottleneckOf(groups, links) };
+  return { actors: groups, channels: links, bottleneck: bottleneckOf(groups, links, !live && state === "running") };
 }
 
 /** By id. It includes those that have actors but have sent nothing. */
