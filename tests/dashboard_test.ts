@@ -18,10 +18,12 @@ const LIVE = `actors:
 
 const reads = (page, selector, pattern) =>
   until(async () => pattern.exec((await page.locator(selector).allTextContents()).join("\n")));
+const addressOf = (page) => page.evaluate(() => location.href);
 const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
 
 /** Between two shares of the plot's width. */
 async function drag(page, from, to) {
+  await page.locator(".u-over").hover(); // It waits until the plot has its size.
   const { x, y, width, height } = await page.locator(".u-over").boundingBox();
   await page.mouse.move(x + from * width, y + height / 2), await page.mouse.down();
   await page.mouse.move(x + to * width, y + height / 2, { steps: 3 }), await page.mouse.up();
@@ -36,8 +38,9 @@ async function useSpectra(page, address) {
   await page.locator("#map g", { hasText: "01B" }).click();
   await reads(page, "#panels", /core\.energy 01B/);
   await page.goto(`http://${address}/#page=spectra&spectrum=boards/core.energy&x=1000~1500~keV`);
+  await reads(page, "#panels", /core\.energyCore energy/);
   await drag(page, 0.56, 0.76);
-  const [from, to] = /x=([\d.]+)~([\d.]+)~keV/.exec(page.url()).slice(1).map(Number);
+  const [from, to] = /x=([\d.]+)~([\d.]+)~keV/.exec(await addressOf(page)).slice(1).map(Number);
   near(from, 1280, 2), near(to, 1380, 2);
   await page.getByText("Fit", { exact: true }).click();
   await drag(page, 0.35, 0.7);
@@ -82,10 +85,10 @@ Deno.test({
       await reads(page, "#headline", /running\s+Run 1 .* distance=120/);
       await reads(page, ".box .rate", /^[1-9][\d.]* kHz/);
       await useSpectra(page, program.address);
-      assert.ok(!page.url().includes(token));
+      assert.ok(!(await addressOf(page)).includes(token));
 
       const guest = await page.context().browser().newPage();
-      await guest.goto(page.url());
+      await guest.goto(await addressOf(page));
       await reads(guest, "#panels", /centre 1332.*core\.energy 02A/);
       assert.ok(await guest.getByLabel("Log").isChecked() && await guest.getByText("End run").isDisabled());
       await guest.fill("#token", "a guess"), await press(guest, "Unlock");
@@ -114,7 +117,7 @@ Deno.test({
     });
     const { stdout, stderr } = await program.ended,
       windows = scratch.list().filter((name) => name.endsWith(".report.json"))
-        .map((name) => JSON.parse(scratch.text(name)).actors.build.options.window);
+        .map((name) => JSON.parse(scratch.text(name)).actors.find(({ name }) => name === "build").options.window);
     assert.equal(windows.filter((ns) => ns === 2000).length, 1, `${windows}`);
     assert.ok(!(stdout + stderr).includes(token));
   },
@@ -143,6 +146,7 @@ Deno.test({
       for (const id of ["run", "alarms", "log", "tree"]) assert.ok((await texts(`#${id}`))[0].includes(UNRULY), id);
       assert.equal(await page.locator("img").count(), 0);
 
+      await page.locator(".u-over").hover();
       const { x, y, width, height } = await page.locator(".u-over").boundingBox();
       await page.mouse.move(x + 0.75 * width, y + 0.75 * height);
       await reads(page, "#panels", /: 2$/);

@@ -5,10 +5,10 @@ import { byId, say, svg } from "../page/dom.ts";
 import { type Crystal, fullScale, hertz } from "./summary.ts";
 import { colourAt, colourScale, refill } from "./widgets.ts";
 
-const RADIUS = 100, DISCS_APART = 256, MARGIN = 3;
+const RADIUS = 100, DISCS_APART = 312, MARGIN = 3;
 const NARROW = matchMedia("(width < 600px)");
 /** Above this level the colour is light. */
-const DARK_TEXT_LEVEL = 0.45;
+const DARK_TEXT_LEVEL = 0.3;
 
 /** The ids run from -z up, so that a cluster is never cut in two. */
 const halfOf = (crystal: number): number => crystal < A180.length / 2 ? -1 : 1;

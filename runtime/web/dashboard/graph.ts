@@ -112,8 +112,8 @@ export class Graph {
       for (const [state, holds] of Object.entries(states)) box.classList.toggle(state, Boolean(holds));
       refill(
         box.lastElementChild!,
-        text(MARGIN, 17, "name", shortened(name, 15)),
-        text(MARGIN, 34, "", count > 1 ? `${shortened(use, 14)} × ${count}` : shortened(use, 20)),
+        text(MARGIN, 17, "name", shortened(name, 14)),
+        text(MARGIN, 34, "", count > 1 ? `${shortened(use, 12)} × ${count}` : shortened(use, 18)),
         ...members ? figures(actor as Group) : [],
         ...name === bottleneck ? [text(WIDTH - MARGIN, 0, "end tag", "bottleneck")] : [],
       );
