@@ -19,10 +19,10 @@ export class Ancillary {
     this.#delayTicks = Math.round(delayNs / layout.TICK_NS);
   }
 
-  see(decay: TruthView): void {
+  see(decay: TruthView, extraNs = 0): void {
     let energy = 0;
     for (let index = 0; index < decay.emittedCount; index++) energy += decay.emitted(index).restEnergy;
-    this.#waiting.push(decay.timestamp + this.#delayTicks, energy);
+    this.#waiting.push(decay.timestamp + this.#delayTicks + Math.round(extraNs / layout.TICK_NS), energy);
   }
 
   /** Gives out the frames that are due by a timestamp. */

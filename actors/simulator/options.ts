@@ -39,6 +39,15 @@ const DETECTOR = {
     .default({}),
 };
 
+const FAULTS = {
+  after: duration("They begin this long into the run, by the data's own time.").min(0).default(0),
+  until: duration("When they end. By default they last.").min(0).optional(),
+  silent: list("Crystals that give no frames.", text()).default([]),
+  rate: number("A factor on the rate of decays.").min(0.001).max(1000).default(1),
+  gains: table("By crystal, a factor on its energies: `{ 00A: 1.005 }`.", number().min(0.1).max(10)).default({}),
+  ancillary_delay: duration("Is added to the ancillary detector's delay.").min(0).max("1 ms").default(0),
+};
+
 export const OPTIONS = {
   source: list(
     "What each decay emits, all of it at once: 60Co, 137Cs, 152Eu, lines such as `1 MeV`, or even continua such as " +
@@ -67,6 +76,7 @@ export const OPTIONS = {
     "traces",
   ),
   detector: group("The crystals and their electronics, where the output is traces.", DETECTOR).default({}),
+  faults: group("Faults, to try alarms with.", FAULTS).optional(),
   ...HIT_OPTIONS,
 };
 

@@ -7,6 +7,7 @@ import { Source } from "../../kernels/transport/source.ts";
 import { loadKernel } from "../../runtime/storage/kernels.ts";
 import { Ancillary } from "./ancillary.ts";
 import type { Sink } from "./backlog.ts";
+import { Faults } from "./faults.ts";
 import type { Settings } from "./options.ts";
 import { hitReadout, type Readout, type Report, traceReadout } from "./readout.ts";
 
@@ -19,6 +20,7 @@ export class Simulation {
   /** The moment of the next decay, in ns from the start. */
   nextNs = 0;
   #ancillary?: Ancillary;
+  #faults?: Faults;
 
   private constructor(
     readonly settings: Settings,
@@ -27,6 +29,7 @@ export class Simulation {
     readonly readout: Readout,
   ) {
     this.#ancillary = settings.ancillary && new Ancillary(settings.ancillary.delay);
+    this.#faults = settings.faults && new Faults(settings.faults, withCrystals(A180, settings.crystals));
   }
 
   static async start(settings: Settings, report: Report): Promise<Simulation> {
@@ -42,9 +45,11 @@ export class Simulation {
 
   step(out: Output): void {
     const { settings, transport } = this, ticks = Math.floor(this.nextNs / layout.TICK_NS);
+    const faults = this.#faults?.at(this.nextNs), rate = settings.rate * (faults?.settings.rate ?? 1);
+    if (faults) out = faults.spoil(out);
     transport.begin(settings.seed, this.count);
     // Both are drawn whatever the options are, so that a seed gives the same decays with any of them.
-    const waitNs = -1e9 * Math.log(transport.random()) / settings.rate, ancillaryDraw = transport.random();
+    const waitNs = -1e9 * Math.log(transport.random()) / rate, ancillaryDraw = transport.random();
     this.source.decay(transport);
     const decay = transport.finish();
     decay.eventNumber = this.count;
@@ -53,7 +58,9 @@ export class Simulation {
     this.nextNs += waitNs;
 
     const sink = this.readout.see(decay, this.count++, out);
-    if (ancillaryDraw < (settings.ancillary?.efficiency ?? 0)) this.#ancillary!.see(decay);
+    if (ancillaryDraw < (settings.ancillary?.efficiency ?? 0)) {
+      this.#ancillary!.see(decay, faults?.settings.ancillary_delay);
+    }
     this.#ancillary?.release(decay.timestamp, sink);
     if (settings.truth) sink.add(decay.data, decay.offset);
     if (settings.recoil.frames && decay.depositCount > 0) this.#addRecoil(decay, sink);
@@ -61,6 +68,7 @@ export class Simulation {
   }
 
   finish(out: Output): void {
+    out = this.#faults?.at(this.nextNs)?.spoil(out) ?? out;
     this.readout.finish(out, (sink) => this.#ancillary?.release(Infinity, sink));
   }
 

@@ -22,7 +22,7 @@ function headline({ run, state, step, seconds = 0, last }: Status): string {
   return `Run ${run} is ${state} after ${formatSeconds(seconds)}${variables}.`;
 }
 
-async function details({ actors = [], warnings = [] }: Status): Promise<string[]> {
+async function details({ actors = [], warnings = [], alarms }: Status): Promise<string[]> {
   if (actors.length === 0) return [];
   const [{ formatAccounts }, { sumAccounts }] = await Promise.all([
     import("./run_report.ts"),
@@ -38,6 +38,7 @@ async function details({ actors = [], warnings = [] }: Status): Promise<string[]
       Object.fromEntries(groups.map(([name, members]) => [name, sumAccounts(members.map(({ account }) => account))])),
     ),
     ...conditions,
+    ...alarms.flatMap(({ kind, text }) => kind === "failed_actor" ? [] : `alarm: ${text}`),
     ...warnings.map((text) => `warning: ${text}`),
   ];
 }

@@ -92,6 +92,8 @@ export class Host {
         if (!driver) return;
         slots.set(node, new Slot(driver, start, isolating[node], complain));
         slots.get(node)!.tap = this.#probes?.tap(node, (message) => this.tell({ kind: "warning", node, message }));
+        // A live producer mostly waits for the clock.
+        if (!isLive(nodes[node])) slots.get(node)!.stopwatch = this.#probes?.stopwatch;
         slots.get(node)!.onTransition = (transition) => this.#probes?.pass(node, transition);
       }
       if (stage.gathering !== "produce") continue;
@@ -109,6 +111,7 @@ export class Host {
     this.#probes = await Probes.load(modules, {
       nodes: this.#setup.nodes,
       catalogue,
+      accountOf: (node) => this.#allSlots().find(([other]) => other === node)![1].account,
       actorSpectra: () =>
         this.#allSlots().flatMap(([node, { driver }]) =>
           [...driver.spectra].map(([name, spectrum]) => ({ node, name, spectrum }))
@@ -279,8 +282,8 @@ export class Host {
         ): Status["routed"][number] => [stage.split!, this.#receiverOf(channel), routed[output]])
       ),
       late: [...this.#merges].map(([node, { lateFrames }]) => [node, lateFrames]),
-      sources: [...this.#sources].map(([node, { latest, cutShort }]) => {
-        return { node, latest, cutShort, fraction: byNode.get(node)!.driver.state.progress ?? NaN };
+      sources: [...this.#sources].map(([node, { latest, watermark, cutShort }]) => {
+        return { node, latest, watermark, cutShort, fraction: byNode.get(node)!.driver.state.progress ?? NaN };
       }),
     };
     this.tell({ kind: "status", status });

@@ -1,5 +1,5 @@
 // How a monitor looks into a run: a probe in every thread sees what the actors give out, and answers queries.
-import type { Batch, Catalogue } from "../adf/mod.ts";
+import type { Account, Batch, Catalogue } from "../adf/mod.ts";
 import type { Spectrum } from "../sdk/spectrum.ts";
 import type { Transition } from "../sdk/transition.ts";
 import type { PlanNode } from "../topology/plan.ts";
@@ -20,6 +20,8 @@ export interface ProbeContext {
   nodes: PlanNode[];
   /** With the plugins' frame types. */
   catalogue: Catalogue;
+  /** Of an actor of this thread, as it stands. */
+  accountOf(node: number): Account;
   /** Those that this thread's actors fill through their context. */
   actorSpectra(): { node: number; name: string; spectrum: Spectrum }[];
 }
@@ -44,6 +46,8 @@ export interface Asking {
   /** It changes the probes, so a thread that is behind must get it too. */
   changes?: boolean;
   timeoutMs?: number;
+  /** Is given a reply that came after its time. */
+  onLate?(reply: unknown): void;
 }
 
 export interface Replies<Reply> {
@@ -56,8 +60,35 @@ export interface Replies<Reply> {
 /** A query's outcome as it crosses threads. */
 export type Probed = { reply: unknown } | { error: string };
 
+/**
+ * Shares a thread's time among its actors. A call is charged alone until it first waits; after that, the calls that
+ * are under way share the time evenly, so that none is charged for the others.
+ */
+export class Stopwatch {
+  #underWay = 0;
+  /** What one call that had always been under way would have been charged. */
+  #shareMs = 0;
+  #since = 0;
+
+  time<Result>(call: () => Promise<Result>, charge: (ms: number) => void): Promise<Result> {
+    const share = this.#settle(), result = call(), now = performance.now();
+    charge(now - this.#since);
+    this.#since = now, this.#underWay++;
+    return result.finally(() => (charge(this.#settle() - share), this.#underWay--));
+  }
+
+  #settle(): number {
+    const now = performance.now();
+    if (this.#underWay > 0) this.#shareMs += (now - this.#since) / this.#underWay;
+    this.#since = now;
+    return this.#shareMs;
+  }
+}
+
 /** The probes of one thread. None can harm the run: a tap that throws is dropped. */
 export class Probes {
+  readonly stopwatch: Stopwatch = new Stopwatch();
+
   static async load(modules: string[], context: ProbeContext): Promise<Probes> {
     const made = modules.map(async (url): Promise<[string, Probe]> => [url, (await import(url)).default(context)]);
     return new Probes(new Map(await Promise.all(made)));

@@ -91,7 +91,7 @@ export interface Status {
   /** Frames that came to a merge after their time. */
   late: [node: number, frames: number][];
   /** `fraction` runs from 0 to 1, or is NaN. A source is `cutShort` if it was stopped before its end. */
-  sources: { node: number; fraction: number; latest: number; cutShort: boolean }[];
+  sources: { node: number; fraction: number; latest: number; watermark: number; cutShort: boolean }[];
 }
 
 export type Notice =

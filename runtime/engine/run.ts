@@ -191,6 +191,12 @@ export class Run {
     return this.#threads.query(probe, query, asking);
   }
 
+  /** For each source, the latest timestamp that it has given, and the time before which it will give no more. */
+  sourceClocks(): { latest: number; watermark: number }[] {
+    const heard = this.#ledger.all("sources"), all = this.plan.nodes.filter(({ inputs }) => inputs.length === 0);
+    return heard.length < all.length ? [{ latest: -Infinity, watermark: -Infinity }] : heard;
+  }
+
   status(): RunStatus {
     const { nodes } = this.plan, { fraction } = this.#ledger, threads = nodes.map((): number[] => []);
     for (const { steps, split, thread } of this.#threads.placement.stages) {

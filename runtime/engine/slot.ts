@@ -2,7 +2,7 @@
 import { type Account, type Batch, emptyAccount, sumAccounts, tally, unaccounted } from "../adf/mod.ts";
 import { type ActorHandle, Fault } from "../sdk/driver.ts";
 import type { Transition } from "../sdk/transition.ts";
-import type { Tap } from "./probe.ts";
+import type { Stopwatch, Tap } from "./probe.ts";
 
 /** Tells the run of a fault. `progress` is how far the sources had read by then. */
 export type Complain = (fault: Fault, progress: number) => void;
@@ -20,6 +20,7 @@ export class Slot {
   /** For a watcher. */
   tap?: Tap;
   onTransition?: (transition: Transition) => void;
+  stopwatch?: Stopwatch;
   busyMs = 0;
 
   /** Of earlier actors, and of frames that no actor saw. */
@@ -58,10 +59,7 @@ export class Slot {
 
   /** Calls the actor, and counts the time for a watcher. */
   timed<Result>(call: (driver: ActorHandle) => Promise<Result>): Promise<Result> {
-    if (!this.tap) return call(this.driver);
-    const began = performance.now(), result = call(this.driver);
-    this.busyMs += performance.now() - began;
-    return result;
+    return this.stopwatch ? this.stopwatch.time(() => call(this.driver), (ms) => this.busyMs += ms) : call(this.driver);
   }
 
   /** A failed actor hears no more, but its slot still acknowledges. */

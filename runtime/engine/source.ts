@@ -55,6 +55,10 @@ export class Source {
     private readonly onEnd: (latest: number) => void,
   ) {}
 
+  get watermark(): number {
+    return this.#watermark;
+  }
+
   async *messages(): Gather {
     try {
       for (;;) {

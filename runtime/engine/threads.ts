@@ -141,8 +141,9 @@ export class Threads implements AsyncDisposable {
       if (behind.has(thread) && !changes) return;
       const answer = thread.command({ kind: "query", probe, query }) as Promise<Probed[]>;
       const inTime = behind.has(thread) ? undefined : await within(timeoutMs, answer);
-      if (!inTime) behind.add(thread), answer.then(() => behind.delete(thread));
-      return inTime?.[0];
+      if (inTime) return inTime[0];
+      behind.add(thread);
+      answer.then(([late]) => (behind.delete(thread), late && "reply" in late && asking.onLate?.(late.reply)));
     }));
     const replies = outcomes.filter((outcome) => outcome !== undefined).map((outcome) => {
       if ("error" in outcome) throw new InputError(outcome.error);

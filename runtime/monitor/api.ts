@@ -63,6 +63,7 @@ export interface Alarm {
   kind: AlarmKind;
   /** A crystal, an actor, an ancillary's frame type, a folder, or `array`. */
   subject: string;
+  /** It begins with the subject. */
   text: string;
   /** In ms since 1970, like a log line's `time`. */
   since: number;

@@ -1,9 +1,11 @@
 // All that a program which listens knows of its runs.
 import type { Run, RunResult } from "../engine/run.ts";
+import { Alarms } from "./alarms/alarms.ts";
 import type { LogLine, Status } from "./api.ts";
 import { entries } from "./entries/feature.ts";
 import type { Feature, FeatureMaker, Surroundings } from "./feature.ts";
 import { Gauges } from "./gauges.ts";
+import { metricsOf } from "./metrics.ts";
 import type { Routes } from "./server.ts";
 import { spectra } from "./spectra/feature.ts";
 
@@ -18,24 +20,33 @@ const MOST_LOG_CHARACTERS = 1000;
 export class Monitor implements Surroundings, Disposable {
   run?: Run;
   #gauges?: Gauges;
+  #alarms?: Alarms;
   #last?: Status["last"];
   #log: LogLine[] = [];
   #features: Feature[] = FEATURES.map((make) => make(this));
 
   get routes(): Routes {
-    const status: Routes = { "GET /api/status": (_, query) => this.status(Number(query.get("log"))) };
-    return Object.assign(status, ...this.#features.map(({ routes }) => routes));
+    const own: Routes = {
+      "GET /api/status": (_, query) => this.status(Number(query.get("log"))),
+      "GET /metrics": () => metricsOf(this.status(), this.#alarms),
+    };
+    return Object.assign(own, ...this.#features.map(({ routes }) => routes));
   }
 
   /** Call it before the run is executed. */
   watch(run: Run): void {
     const features = this.#features;
+    const alarms = this.#alarms = new Alarms(run, (level, text) => {
+      this.log(level, text);
+      if (level === "alarm") run.observer.log?.(`alarm: ${text}`);
+    });
     this.#gauges = new Gauges(run);
     for (const feature of features) feature.planned?.(run);
     run.watcher = {
       probes: features.flatMap(({ probe }) => probe ?? []),
-      opening: () => (this.run = run, this.#tellFeatures("opening", run)),
-      closing: () => this.#tellFeatures("closing", run).then(() => this.run = undefined),
+      opening: () => (this.run = run, alarms.start(), this.#tellFeatures("opening", run)),
+      closing: () =>
+        Promise.all([alarms.finish(), this.#tellFeatures("closing", run)]).then(() => this.run = undefined),
       note: (level, text) => this.log(level, text),
     };
   }
@@ -44,14 +55,16 @@ export class Monitor implements Surroundings, Disposable {
   ended(result?: RunResult): void {
     const run = this.#gauges?.run.settings.number;
     this.#gauges?.stop();
-    this.run = this.#gauges = undefined;
+    this.#alarms?.stop();
+    this.run = this.#gauges = this.#alarms = undefined;
     if (!result?.started) return;
     this.#last = { run, complete: result.complete, failures: result.failures.map(({ text }) => text) };
     this.log("info", `Run ${run} ended ${result.complete ? "complete" : "incomplete"}.`);
   }
 
   status(logAfter = 0): Status {
-    const log = this.#log.filter(({ number }) => number > logAfter), common = { crystals: [], alarms: [], log };
+    const log = this.#log.filter(({ number }) => number > logAfter);
+    const common = { crystals: this.#alarms?.rates.crystals ?? [], alarms: this.#alarms?.standing ?? [], log };
     if (this.#gauges) return { ...this.#gauges.read(), ...common };
     return { state: "idle", seconds: 0, last: this.#last, warnings: [], actors: [], channels: [], ...common };
   }

@@ -1,5 +1,5 @@
 // A topology once it has been checked. It is plain data, so it can be sent to a worker.
-import type { Policy } from "../adf/mod.ts";
+import { crystalId, type Policy } from "../adf/mod.ts";
 import type { Access } from "../sdk/access.ts";
 import type { Manifest } from "../sdk/manifest.ts";
 import type { Setting } from "../sdk/setting.ts";
@@ -72,6 +72,9 @@ export interface Plan {
   /** What `${run}` stood for, if the topology holds it. */
   runNumber?: number;
 }
+
+/** The crystal that one of an `each` is for, if its value names one. */
+export const crystalOfNode = ({ name, group }: PlanNode): number | undefined => crystalId(name.slice(group.length + 1));
 
 export function isLive({ actor, options }: PlanNode): boolean {
   const live = actor?.manifest.live ?? false;

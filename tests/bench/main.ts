@@ -1,6 +1,7 @@
 // deno task bench [SUITE...]: prints each figure beside its limit. Run it on an idle machine.
 import { array, rates } from "./chain.ts";
 import { demo } from "./demo.ts";
+import { monitoring } from "./monitoring.ts";
 import { native } from "./native.ts";
 import { doppler, tradeOff } from "./physics.ts";
 import { pyami } from "./pyami.ts";
@@ -11,6 +12,7 @@ const SUITES: Record<string, () => AsyncIterable<Row>> = {
   rates,
   array,
   demo,
+  monitoring,
   doppler,
   "trade-off": tradeOff,
   pyami,

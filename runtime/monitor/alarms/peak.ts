@@ -1,0 +1,104 @@
+// Watches the strongest line in one crystal's core spectrum, whatever the source. A line that moves or widens leaves
+// the few bins that held it, so their share of the spectrum falls.
+import type { Axis } from "../../sdk/spectrum.ts";
+import { Steadiness } from "./steadiness.ts";
+
+/** A look is taken after this many frames. */
+export const PEAK_FRAMES = 1000;
+
+/** Lower down, a threshold looks like a peak and a drift does not show. */
+const FIRST_BIN = 250;
+const WIDTHS = [3, 5, 9, 17];
+const LEAST_NET_COUNTS = 100;
+/** How far from its place a line is looked for, as a share of its energy. */
+const REACH = 0.1;
+
+interface Window {
+  first: number;
+  width: number;
+}
+
+/** `sums[i]` is the sum of the bins before i. */
+function runningSums(counts: ArrayLike<number>): Float64Array {
+  const sums = new Float64Array(counts.length + 1);
+  for (let bin = 0; bin < counts.length; bin++) sums[bin + 1] = sums[bin] + counts[bin];
+  return sums;
+}
+
+/** The window that stands out most from both its neighbours, if any is twice as high. Higher lines show more drift. */
+function findLine(counts: ArrayLike<number>, from: number, to: number, widths: number[]): Window | undefined {
+  const sums = runningSums(counts);
+  let best: Window | undefined, bestScore = 0;
+  for (const width of widths) {
+    for (let first = Math.max(from, width); first < Math.min(to, counts.length - 2 * width); first++) {
+      const end = first + width, inside = sums[end] - sums[first];
+      if (inside < LEAST_NET_COUNTS) continue;
+      const beside = Math.max(sums[first] - sums[first - width], sums[end + width] - sums[end]), net = inside - beside;
+      const score = net * Math.sqrt(first / (inside * width));
+      if (net >= Math.max(beside, LEAST_NET_COUNTS) && score > bestScore) bestScore = score, best = { first, width };
+    }
+  }
+  return best;
+}
+
+export class PeakWatch {
+  /** In words, while the line is not where it was. */
+  drift?: string;
+  #line?: Window;
+  #steadiness = new Steadiness({ tolerance: 1.5, blocks: 10 });
+  #looks = 0;
+  #inside = 0;
+  #around = 0;
+  /** The spectrum as it was at the end of the last block, as far as the line may move. */
+  #before = new Uint32Array();
+
+  /** `counts` is the spectrum as it is being filled. */
+  constructor(readonly crystal: number, private readonly axis: Axis, private readonly counts: Uint32Array) {}
+
+  look(): void {
+    if (!this.#line) return this.#search();
+    const inside = this.#inside, around = this.#around;
+    this.#count();
+    if (!this.#steadiness.add((this.#inside - inside) >>> 0, (this.#around - around) >>> 0)) return;
+    this.drift = (this.#steadiness.change ?? 1) < 1 ? this.#describe() : undefined;
+    this.startAgain();
+  }
+
+  /** Goes on from the spectrum as it is now, which may have been cleared. */
+  startAgain(): void {
+    if (!this.#line) return;
+    this.#count();
+    this.#before = this.counts.slice(0, Math.ceil((1 + 2 * REACH) * this.#line.first));
+  }
+
+  /** A spectrum without lines is searched less and less often. The counts that chose a line are not used again. */
+  #search(): void {
+    if (!Number.isInteger(Math.log2(++this.#looks))) return;
+    this.#line = findLine(this.counts, FIRST_BIN, this.counts.length, WIDTHS);
+    this.startAgain();
+  }
+
+  #count(): void {
+    const { first, width } = this.#line!;
+    this.#inside = this.#sum(first, first + width);
+    this.#around = this.#sum(first >> 1, Math.min(this.counts.length, first + (first >> 1)));
+  }
+
+  /** Modulo 2^32, like the bins. */
+  #sum(from: number, to: number): number {
+    const { counts } = this;
+    let sum = 0;
+    for (let bin = from; bin < to; bin++) sum = (sum + counts[bin]) | 0;
+    return sum;
+  }
+
+  #describe(): string {
+    const line = this.#line!, { from, to, bins, unit } = this.axis;
+    const recent = this.#before.map((before, bin) => this.counts[bin] - before);
+    const place = ({ first, width }: Window): string =>
+      `${Math.round(from + (first + width / 2) * (to - from) / bins)} ${unit}`;
+    const now = findLine(recent, Math.floor((1 - REACH) * line.first), (1 + REACH) * line.first, [line.width]);
+    const fate = now && now.first !== line.first ? `has moved to about ${place(now)}` : "has moved, widened or faded";
+    return `the line at ${place(line)} ${fate}`;
+  }
+}
