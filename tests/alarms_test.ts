@@ -71,7 +71,7 @@ Deno.test("a live run tells of a silent array, of a queue that stays full, and o
   await using silent = await monitored(first, topology({ ...live, ancillary: undefined, faults }));
   await using stuck = await monitored(
     second,
-    { boards: { ...BOARDS, ...live }, stuck: { use: "spinner", from: "boards" } },
+    { boards: { ...BOARDS, ...live }, stuck: { use: "spinner", from: "boards", lossy: true } },
     { workers: 2, transitionMs: 300 },
   );
   const alarmOf = ({ monitor }, kind) => until(() => monitor.status().alarms.find((alarm) => alarm.kind === kind));

@@ -1,7 +1,7 @@
 // What listening costs, with all its spectra and alarms.
 import { type Actors, chain, read, type Row, save, Workbench } from "./workbench.ts";
 
-const LONG_BYTES = 600e6;
+const LONG_BYTES = 500e6;
 const ROUNDS = 3;
 
 /** By CPU time, start-up taken off: a long run minus a short one, each the best of its rounds. */

@@ -21,30 +21,29 @@ export const axis = (quantity: string, unit: string, from: number, to: number, b
 /** Where one spectrum lies in a slab: for each of its parts, its bins and then the entries outside them. */
 export class Place {
   readonly name: string;
+  readonly start: number;
   readonly bins: number;
-  readonly #perX: number;
-  readonly #perY: number;
+  /** Closures, since the compiler then folds the axes into the code. */
+  readonly binOf: (value: number) => number;
+  readonly binOfPair: (first: number, second: number) => number;
 
-  constructor(readonly start: number, readonly title: string, readonly x: Axis, readonly y?: Axis, readonly parts = 1) {
+  constructor(at: number, readonly title: string, readonly x: Axis, readonly y?: Axis, readonly parts = 1) {
+    const start = this.start = at;
     this.name = y ? `${x.quantity}-${y.quantity}` : x.quantity;
-    this.bins = x.bins * (y?.bins ?? 1);
-    this.#perX = x.bins / (x.to - x.from);
-    this.#perY = y ? y.bins / (y.to - y.from) : 0;
+    const { from, bins: columns } = x, { from: yFrom = 0, to: yTo = 1, bins: rows = 1 } = y ?? {};
+    const bins = this.bins = columns * rows, perX = columns / (x.to - from), perY = rows / (yTo - yFrom);
+    this.binOf = (value) => {
+      const i = (value - from) * perX;
+      return start + (i >= 0 && i < columns ? i | 0 : bins) | 0;
+    };
+    this.binOfPair = (first, second) => {
+      const i = (first - from) * perX, j = (second - yFrom) * perY;
+      return start + (i >= 0 && i < columns && j >= 0 && j < rows ? Math.imul(i | 0, rows) + (j | 0) : bins) | 0;
+    };
   }
 
   startOf(part: number): number {
     return this.start + part * (this.bins + 1);
-  }
-
-  binOf(value: number): number {
-    const i = (value - this.x.from) * this.#perX;
-    return this.start + (i >= 0 && i < this.bins ? i | 0 : this.bins) | 0;
-  }
-
-  binOfPair(first: number, second: number): number {
-    const x = this.x, y = this.y!, i = (first - x.from) * this.#perX, j = (second - y.from) * this.#perY;
-    const inside = i >= 0 && i < x.bins && j >= 0 && j < y.bins;
-    return this.start + (inside ? Math.imul(i | 0, y.bins) + (j | 0) : this.bins) | 0;
   }
 
   /** Adds one part's bins to every `step`th of `sums` from `first`, and returns its entries outside. */
