@@ -11,9 +11,10 @@ import { ROOT, Scratch } from "./support/run.ts";
 import { until } from "./support/waiting.ts";
 
 const LIVE = `actors:
-  boards: { use: simulator, source: 60Co, emit: hits, crystals: 00A..04C, endless: true, real_time: true, rate: 50 kHz }
+  boards: { use: simulator, source: 60Co, emit: hits, crystals: 00A..04C, endless: true, real_time: true, rate: 20 kHz }
   build:  { use: event-builder, from: boards }
-  save:   { use: adf-writer, from: build, file: "events_\${run}.adf" }
+  sort:   { use: time-sorter, from: build }
+  save:   { use: adf-writer, from: sort, file: "events_\${run}.adf" }
 `;
 
 const reads = (page, selector, pattern) =>
@@ -35,6 +36,7 @@ async function downloaded(page) {
 }
 
 async function useSpectra(page, address) {
+  await reads(page, "#panels", /core\.energy/);
   await page.locator("#map g", { hasText: "01B" }).click();
   await reads(page, "#panels", /core\.energy 01B/);
   await page.goto(`http://${address}/#page=spectra&spectrum=boards/core.energy&x=1000~1500~keV`);
@@ -84,6 +86,9 @@ Deno.test({
       await page.fill("#step", "distance=120"), await press(page, "Start");
       await reads(page, "#headline", /running\s+Run 1 .* distance=120/);
       await reads(page, ".box .rate", /^[1-9][\d.]* kHz/);
+      await page.locator(".box", { hasText: "time-sorter" }).click(), await press(page, "mask");
+      await reads(page, "#graph", /1 masked/);
+      await press(page, "restart");
       await useSpectra(page, program.address);
       assert.ok(!(await addressOf(page)).includes(token));
 

@@ -8,7 +8,7 @@ import { Graph } from "./graph.ts";
 import { drawMembers } from "./members.ts";
 import { get, NoAnswer, useToken } from "./server.ts";
 import { chooseCrystal, chosen, drawSpectra, refreshSpectra } from "./spectra.ts";
-import { crystalsOf, summarise, timeOfDay } from "./summary.ts";
+import { type Crystal, crystalsOf, summarise, timeOfDay } from "./summary.ts";
 import { show, viewed } from "./view.ts";
 import { onClick, refill, reporting } from "./widgets.ts";
 
@@ -18,7 +18,7 @@ const PAGES = ["overview", "spectra", "topology"];
 const graph = new Graph(byId("graph"), (name) => show({ actor: name === viewed("actor") ? undefined : name }));
 const page = (): string => PAGES.find((name) => name === viewed("page")) ?? PAGES[0];
 
-let status: Status | undefined, lostAt: number | undefined;
+let status: Status | undefined, lostAt: number | undefined, crystals: Crystal[] = [];
 
 function drawStatus(): void {
   document.body.classList.toggle("lost", lostAt !== undefined);
@@ -52,7 +52,11 @@ function drawStatus(): void {
       : "",
   );
   drawMembers(actors.find(({ name }) => name === viewed("actor")), status);
-  drawMap(crystalsOf(status), chosen().map(({ crystal }) => crystal), chooseCrystal);
+  // Between runs the crystals stay, dark, as a way to their spectra.
+  crystals = actors.length > 0
+    ? crystalsOf(status)
+    : crystals.map(({ id, name }) => ({ id, name, rate: 0, masked: false }));
+  drawMap(crystals, chosen().map(({ crystal }) => crystal), chooseCrystal);
 }
 
 async function refreshStatus(): Promise<void> {

@@ -16,14 +16,16 @@ export function drawMembers(group: Group | undefined, { channels, live }: Status
   say("members-name", `${group.name} (${group.use})`);
   const queues = Map.groupBy(channels, ({ to }) => to), table = byId<HTMLTableElement>("members-table");
   const rows = group.members.toSorted((a, b) => urgency(b) - urgency(a)).map((actor) => {
-    const { name, rates, busy, account, failed, masked } = actor, fills = queues.get(name)?.map(({ fill }) => fill);
+    const { name, role, rates, busy, account, failed, masked } = actor,
+      fills = queues.get(name)?.map(({ fill }) => fill);
     const order = failed || masked ? "restart" : "mask";
+    const isPossible = live && (order === "mask" ? role === "filter" : role !== "consumer");
     return [
       failed ? span("bad", `${name} failed`) : masked ? span("truth", `${name} masked`) : name,
       ...[hertz(rates.in), hertz(rates.out), percent(busy), fills ? percent(Math.max(...fills)) : ""],
       ...[account.in, account.out, total(account.rejected)].map(counted),
       Object.entries(account.rejected).map(([reason, frames]) => `${reason}: ${counted(frames)}`).join("; "),
-      live ? html("button", { name: order, value: name, disabled: !hasToken() }, order) : "",
+      isPossible ? html("button", { name: order, value: name, disabled: !hasToken() }, order) : "",
     ];
   });
   // Cell by cell, so that a button is not replaced while it is being pressed.
