@@ -1,19 +1,14 @@
 // A program that listens: one run after another, as `agaflow ctl` orders.
 import * as v from "valibot";
 import { InputError } from "../adf/error.ts";
-import type { Run, RunResult, RunStatus } from "../engine/run.ts";
+import type { Run, RunResult } from "../engine/run.ts";
 import { formatAddress, parseAddress } from "../monitor/address.ts";
-import { serve } from "../monitor/server.ts";
+import { Monitor } from "../monitor/monitor.ts";
+import { type Routes, serve } from "../monitor/server.ts";
 import { ORDERS } from "./orders.ts";
 import { onSignals } from "./signals.ts";
 
 type Launch = (onRun: (run: Run) => void) => Promise<RunResult>;
-
-/** Between runs it has the state alone, and how the last one ended. */
-export interface SessionStatus extends Partial<RunStatus> {
-  run?: number;
-  last?: { run?: number; complete: boolean; failures: string[] };
-}
 
 const Request = v.object({
   order: v.picklist(Object.keys(ORDERS)),
@@ -24,21 +19,24 @@ const Request = v.object({
 const OPENS_A_RUN = ["configure", "begin-run", "start"];
 
 export class Session {
-  #run?: Run;
+  #monitor = new Monitor();
   #current?: { ready: Promise<Run>; ended: Promise<RunResult> };
-  #last?: SessionStatus["last"];
   /** Whether the program goes on when this run ends. */
   #stays = false;
   #over = Promise.withResolvers<void>();
 
-  /** `launchLater` makes each run but the first. */
-  constructor(private readonly launchLater: Launch) {}
+  /** `launchLater` makes each run but the first. `pages` are served beside the monitor's routes. */
+  constructor(private readonly launchLater: Launch, private readonly pages: Routes) {}
 
   async serve(address: string, launchFirst: Launch): Promise<void> {
+    const monitor = this.#monitor;
     await using server = serve(parseAddress(address), {
-      "GET /api/status": () => this.#status(),
-      "POST /api/control": (body) => this.#obey(body).then(() => this.#status()),
+      ...monitor.routes,
+      ...this.pages,
+      "POST /api/control": (body) => this.#obey(body).then(() => monitor.status()),
     });
+    // It goes first, and ends the responses that the server would wait for.
+    using _monitor = monitor;
     console.error(`Listening on http://${formatAddress(server.address)}`);
     // A run that is going takes the signal too, and ends.
     using _ = onSignals(() => this.#quit());
@@ -46,25 +44,14 @@ export class Session {
     await this.#over.promise;
   }
 
-  #status(): SessionStatus {
-    const run = this.#run;
-    return run ? { run: run.settings.number, ...run.status() } : { state: "idle", last: this.#last };
-  }
-
   #launch(launch: Launch): { ready: Promise<Run>; ended: Promise<RunResult> } {
     const made = Promise.withResolvers<Run>();
-    const ended = launch((run) => made.resolve(this.#run = run)).then((result) => {
-      const { complete, started, failures } = result;
-      if (started) {
-        this.#last = {
-          run: this.#run!.settings.number,
-          complete,
-          failures: failures.map(({ text }) => text),
-        };
-      }
+    const ended = launch((run) => (this.#monitor.watch(run), made.resolve(run))).then((result) => {
+      this.#monitor.ended(result);
       return result;
     }).finally(() => {
-      this.#run = this.#current = undefined;
+      this.#monitor.ended();
+      this.#current = undefined;
       if (!this.#stays) this.#over.resolve();
     });
     const refused = ended.then(({ failures }) =>

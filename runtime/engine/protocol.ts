@@ -7,6 +7,7 @@ import type { Fingerprint } from "../storage/fingerprints.ts";
 import type { PlanNode } from "../topology/plan.ts";
 import type { Outlook } from "./gap.ts";
 import type { Limits, Placement } from "./placement.ts";
+import type { Probed } from "./probe.ts";
 import type { SandboxedNodes } from "./sandboxes.ts";
 
 export interface Setup {
@@ -23,6 +24,8 @@ export interface Setup {
   sandboxes: SandboxedNodes[];
   /** By node: the memory of the `Turns` that its copies take. */
   turns: Map<number, SharedArrayBuffer>;
+  /** The modules of a watcher's probes, if the run has one. */
+  probes?: string[];
 }
 
 /** Each is the method of `Source` that has its name. */
@@ -37,6 +40,7 @@ export type Command =
   | SourceCommand
   | { kind: "start"; setup: Setup }
   | { kind: "run" }
+  | { kind: "query"; probe: string; query: unknown }
   | { kind: "mask" | "restart"; nodes: number[] }
   /** For the nodes that were `lost`, the run is incomplete whatever the outcome. */
   | { kind: "close"; outcome: Outcome; lost: Set<number> };
@@ -48,6 +52,7 @@ interface Answers {
   scout: Outlook[];
   /** What went wrong. */
   restart: string[];
+  query: Probed[];
 }
 
 /** Always a list, so that those of several threads can be joined. */
@@ -72,17 +77,23 @@ export interface SlotStatus {
   seen: number;
   failed: boolean;
   masked: boolean;
+  /** Spent on frames; measured only for a watcher. */
+  busySeconds: number;
+  /** When this was so, in seconds since its thread began to run. */
+  clock: number;
 }
 
 export interface Status {
   /** A node that has replicas appears once for each. */
   slots: SlotStatus[];
+  /** By channel, and only for a watcher: its recent mean fill from 0 to 1, and the frames that it has dropped. */
+  channels: { channel: number; fill: number; dropped: number }[];
   /** What splits have sent. */
   routed: [split: number, node: number, frames: number][];
   /** Frames that came to a merge after their time. */
   late: [node: number, frames: number][];
   /** `fraction` runs from 0 to 1, or is NaN. A source is `cutShort` if it was stopped before its end. */
-  sources: { node: number; fraction: number; latest: number; cutShort: boolean }[];
+  sources: { node: number; fraction: number; latest: number; watermark: number; cutShort: boolean }[];
 }
 
 export type Notice =

@@ -54,6 +54,10 @@ export class SharedSource {
     this.#signal.notify();
   }
 
+  get watermark(): number {
+    return this.latest;
+  }
+
   get #driver(): Driver {
     return this.slot.driver as Driver;
   }

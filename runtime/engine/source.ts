@@ -44,6 +44,10 @@ export class Source {
     private readonly onEnd: (latest: number) => void,
   ) {}
 
+  get watermark(): number {
+    return this.#watermark;
+  }
+
   async *messages(): Gather {
     try {
       for (;;) {
@@ -130,7 +134,7 @@ export class Source {
   async #produce(): Promise<void> {
     let more = true;
     const start = performance.now();
-    await this.#attempt(async () => void (more = await this.slot.driver.produce()));
+    await this.#attempt(async () => void (more = await this.slot.timed((driver) => driver.produce())));
     this.#trickles = performance.now() - start > TRICKLE_MS;
     if (!more) await this.#finish(true);
     await breathe();
@@ -147,7 +151,7 @@ export class Source {
   #attempt(hook: () => Promise<void>): Promise<void> {
     return this.slot.inTurn(async () => {
       const batches = await hook().then(
-        () => this.slot.driver.collect(),
+        () => this.slot.collect(),
         (error) => this.slot.fail(error, this.latest, this.latest),
       );
       this.#backlog.push(...batches);

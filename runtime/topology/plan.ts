@@ -1,5 +1,5 @@
 // A topology once it has been checked. It is plain data, so it can be sent to a worker.
-import type { Policy } from "../adf/mod.ts";
+import { crystalId, type Policy } from "../adf/mod.ts";
 import type { Access } from "../sdk/access.ts";
 import type { Manifest } from "../sdk/manifest.ts";
 import type { Setting } from "../sdk/setting.ts";
@@ -61,6 +61,8 @@ export interface PlanNode {
   shareable?: boolean;
   /** The crystal whose frames it takes from a split. */
   crystal?: number;
+  /** The ids of the frame types that its output may hold, inside events too. */
+  carries?: number[];
 }
 
 export interface Plan {
@@ -73,6 +75,9 @@ export interface Plan {
   /** What `${run}` stood for, if the topology holds it. */
   runNumber?: number;
 }
+
+/** The crystal that one of an `each` is for, if its value names one. */
+export const crystalOfNode = ({ name, group }: PlanNode): number | undefined => crystalId(name.slice(group.length + 1));
 
 export function isLive({ actor, options }: PlanNode): boolean {
   const live = actor?.manifest.live ?? false;
@@ -98,4 +103,10 @@ export function consumersOf(nodes: PlanNode[]): number[][] {
 /** The names that the user knows a node's inputs by. */
 export function inputNames(nodes: PlanNode[], node: PlanNode): string[] {
   return node.inputs.flatMap((input) => nodes[input].actor ? nodes[input].name : inputNames(nodes, nodes[input]));
+}
+
+/** Undefined for a plan that was not checked, as in the replay of a recorded run. */
+export function inputTypesOf(nodes: PlanNode[], { inputs }: PlanNode): number[] | undefined {
+  const lists = inputs.map((input) => nodes[input].carries);
+  return lists.every((ids) => ids !== undefined) ? [...new Set(lists.flat())] : undefined;
 }

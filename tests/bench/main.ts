@@ -1,8 +1,10 @@
 // deno task bench [SUITE...]: prints each figure beside its limit. Run it on an idle machine.
 import { array, rates } from "./chain.ts";
 import { demo } from "./demo.ts";
+import { monitoring } from "./monitoring.ts";
 import { native } from "./native.ts";
 import { doppler, tradeOff } from "./physics.ts";
+import { pyami } from "./pyami.ts";
 import { recordingKills, recordingLookUp, recordingSpeed } from "./recording.ts";
 import { sandbox } from "./sandbox.ts";
 import type { Row } from "./workbench.ts";
@@ -18,6 +20,8 @@ const SUITES: Record<string, () => AsyncIterable<Row>> = {
   recording: recordingSpeed,
   "look-up": recordingLookUp,
   kills: recordingKills,
+  monitoring,
+  pyami,
 };
 
 const format = (value: number): string => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });

@@ -5,7 +5,7 @@ import { html } from "./dom.ts";
 
 const COLOURS = ["#3fd0ff", "#ffc24b"];
 const DECADES = [0, 10, 100, 1e3, 1e4, 1e5, 1e6];
-const AXIS = { stroke: "#94a1b8", grid: { stroke: "#1d2740", width: 1 }, ticks: { show: false } };
+export const AXIS = { stroke: "#94a1b8", grid: { stroke: "#1d2740", width: 1 }, ticks: { show: false } };
 
 /** The spectra share one axis. One of two dimensions is summed over its second. */
 export function plot(spectra: [name: string, SpectrumData][], height: number): HTMLElement {
