@@ -1,5 +1,5 @@
 // Runs the stages that were placed on one thread.
-import { type BatchPool, type Catalogue, emptyAccount } from "../adf/mod.ts";
+import { type BatchPool, type Catalogue, emptyAccount, sumAccounts } from "../adf/mod.ts";
 import type { Outcome } from "../sdk/actor.ts";
 import { type ActorHandle, Fault, isExpected } from "../sdk/driver.ts";
 import { Turns } from "../sdk/turns.ts";
@@ -95,7 +95,7 @@ export class Host {
         slots.get(node)!.tap = this.#probes?.tap(node, (message) => this.tell({ kind: "warning", node, message }));
         // A live producer mostly waits for the clock.
         if (!isLive(nodes[node])) slots.get(node)!.stopwatch = this.#probes?.stopwatch;
-        slots.get(node)!.onTransition = (transition) => this.#probes?.pass(node, transition);
+        slots.get(node)!.onTransition = (transition) => this.#probes?.pass(node, transition, slots.get(node)!.seen);
       }
       if (stage.inputs.length === 0) this.#sources.set(stage.head, this.#sourceOf(stage, slots.get(stage.head)!));
     }
@@ -114,7 +114,7 @@ export class Host {
     this.#probes = await Probes.load(modules, {
       nodes: this.#setup.nodes,
       catalogue,
-      accountOf: (node) => this.#allSlots().find(([other]) => other === node)![1].account,
+      accountOf: (node) => sumAccounts(this.#allSlots().flatMap(([other, slot]) => other === node ? slot.account : [])),
       actorSpectra: () =>
         this.#allSlots().flatMap(([node, { driver }]) =>
           [...driver.spectra].map(([name, spectrum]) => ({ node, name, spectrum }))

@@ -88,6 +88,8 @@ export class Stopwatch {
 /** The probes of one thread. None can harm the run: a tap that throws is dropped. */
 export class Probes {
   readonly stopwatch: Stopwatch = new Stopwatch();
+  #taps = new Map<number, Tap>();
+  #passed = new Map<number, number>();
 
   static async load(modules: string[], context: ProbeContext): Promise<Probes> {
     const made = modules.map(async (url): Promise<[string, Probe]> => [url, (await import(url)).default(context)]);
@@ -96,7 +98,13 @@ export class Probes {
 
   private constructor(private readonly probes: Map<string, Probe>) {}
 
+  /** Replicas that share this thread share the tap. */
   tap(node: number, warn: (message: string) => void): Tap {
+    if (!this.#taps.has(node)) this.#taps.set(node, this.#makeTap(node, warn));
+    return this.#taps.get(node)!;
+  }
+
+  #makeTap(node: number, warn: (message: string) => void): Tap {
     const taps = new Set([...this.probes.values()].flatMap((probe) => probe.tap(node) ?? []));
     return (batch) => {
       for (const tap of taps) {
@@ -110,7 +118,10 @@ export class Probes {
     };
   }
 
-  pass(node: number, transition: Transition): void {
+  /** `seen` is how many transitions came before it. Only the first replica to get it tells the probes. */
+  pass(node: number, transition: Transition, seen: number): void {
+    if (seen < (this.#passed.get(node) ?? 0)) return;
+    this.#passed.set(node, seen + 1);
     for (const probe of this.probes.values()) probe.pass?.(node, transition);
   }
 

@@ -100,7 +100,7 @@ export class SharedSource {
     while (more && this.latest < this.#stopAt) {
       const before = { watermark: this.latest, progress: this.latest }, lastTurn = turns.last;
       const outcome = await this.#driver.produceInTurn(turns).catch((fault: Fault) => fault);
-      const batches = outcome instanceof Fault ? await this.#fail(outcome) : this.#driver.collect();
+      const batches = outcome instanceof Fault ? await this.#fail(outcome) : slot.collect();
       const latest = this.latest = latestOf(batches, this.latest), sequence = this.#others + turns.last;
       if (slot.failed) return yield* carrying(batches, before, cutShortAt(latest, sequence));
       if (turns.last > lastTurn) {
