@@ -27,7 +27,7 @@ export async function breathe(): Promise<void> {
   lastBreath = performance.now();
 }
 
-const FILL_SAMPLES = 5;
+const FILL_MEMORY_MS = 1000;
 
 /** The sending end. One task uses it. */
 export class Outlet {
@@ -36,26 +36,34 @@ export class Outlet {
   /** Frames that found a lossy channel full. */
   dropped = 0;
   #meanFill = 0;
+  #filledAt = performance.now();
 
   constructor(private readonly capacity: number, private readonly deliver: (message: Message) => void) {
     this.credits = capacity;
   }
 
-  /** Takes one more look at how full the channel is, and returns the mean of the last few. */
+  /**
+   * How full the channel has been of late. It is weighted by time: a timer's looks would mostly fall where the sender
+   * pauses, which is when the channel is full.
+   */
   sampleFill(): number {
-    return this.#meanFill += (1 - this.credits / this.capacity - this.#meanFill) / FILL_SAMPLES;
+    const now = performance.now(), weight = -Math.expm1((this.#filledAt - now) / FILL_MEMORY_MS);
+    this.#filledAt = now;
+    return this.#meanFill += weight * (1 - this.credits / this.capacity - this.#meanFill);
   }
 
   /** Waits for a credit if the message has a batch, which then belongs to the receiver. */
   async send(message: Message): Promise<void> {
     if (message.batch) {
       while (this.credits === 0) await this.signal.wait();
+      this.sampleFill();
       this.credits--;
     }
     this.deliver(message);
   }
 
   grant(): void {
+    this.sampleFill();
     this.credits++;
     this.signal.notify();
   }
