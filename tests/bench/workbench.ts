@@ -57,11 +57,11 @@ export class Workbench implements Disposable {
     }).output();
     const seconds = (performance.now() - start) / 1000, text = new TextDecoder();
     if (code !== 0) throw new Error(`agaflow ${args.join(" ")} gave status ${code}:\n${text.decode(stderr)}`);
-    const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(Deno.readTextFileSync(usage));
+    const { userCPUTime, systemCPUTime, peakKibibytes } = JSON.parse(Deno.readTextFileSync(usage));
     return {
       seconds,
       cpuSeconds: (userCPUTime + systemCPUTime) / 1e6,
-      peakMegabytes: maxRSS * 1024 / 1e6,
+      peakMegabytes: peakKibibytes * 1024 / 1e6,
       stdout: text.decode(stdout),
     };
   }
