@@ -23,9 +23,9 @@ async function makeTraces(bench: Workbench): Promise<void> {
   }
 }
 
-function fileRate(bench: Workbench, input: string, actors: Actors, workers = 1): Promise<number> {
-  const from = (file: string): Actors => chain({ read: read(file), ...actors, save: save(`out-${workers}.adf`) });
-  return bench.rate("read", from(input), from(`long-${input}`), workers);
+function fileRate(bench: Workbench, input: string, long: string[], actors: Actors, workers = 1): Promise<number> {
+  const from = (files: string[]): Actors => chain({ read: read(files), ...actors, save: save(`out-${workers}.adf`) });
+  return bench.rate("read", from([input]), from(long), workers);
 }
 
 export async function* rates(): AsyncGenerator<Row> {
@@ -43,18 +43,22 @@ export async function* rates(): AsyncGenerator<Row> {
   const preprocessing = (file: string): Actors => chain({ read: read(file), preprocess: PREPROCESS, discard });
   const preprocess = await bench.rate("read", preprocessing("raw.adf"), preprocessing("long-raw.adf"));
   yield { figure: "preprocess, from a file, one core", value: preprocess, unit, atLeast: 200_000 };
-  const whole = await fileRate(bench, "raw.adf", { preprocess: PREPROCESS, psa: PSA, correct: POST_PSA });
+  const whole = await fileRate(bench, "raw.adf", ["long-raw.adf"], {
+    preprocess: PREPROCESS,
+    psa: PSA,
+    correct: POST_PSA,
+  });
   yield { figure: "preprocess + psa + post-psa, file to file, one core", value: whole, unit, atLeast: 50_000 };
 
-  const one = await fileRate(bench, "traces.adf", { psa: PSA }),
-    two = await fileRate(bench, "traces.adf", { psa: PSA }, 2);
+  const links = Array.from({ length: 10 }, (_, copy) => `link-${copy}.adf`);
+  for (const link of links) Deno.linkSync(bench.path("long-traces.adf"), bench.path(link));
+  const one = await fileRate(bench, "traces.adf", links, { psa: PSA }),
+    two = await fileRate(bench, "traces.adf", links, { psa: PSA }, 2);
   const [first, second] = ["out-1.adf", "out-2.adf"].map((name) => digest(Deno.readFileSync(bench.path(name))));
   if (first !== second) throw new Error("Two workers gave other bytes than one.");
   yield { figure: "psa, file to file, one worker", value: one, unit };
   yield { figure: "psa, two workers over one, with the same bytes", value: two / one, unit: "x", atLeast: 1.6 };
 
-  const links = Array.from({ length: 10 }, (_, copy) => `link-${copy}.adf`);
-  for (const link of links) Deno.linkSync(bench.path("long-traces.adf"), bench.path(link));
   const { peakMegabytes } = await bench.run(chain({ read: read(links), psa: PSA, save: save("out.adf") }), 2);
   yield { figure: "psa on 10 GB, two workers: peak memory", value: peakMegabytes, unit: "MB", atMost: 500 };
 }
