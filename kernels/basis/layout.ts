@@ -19,7 +19,6 @@ export const MESH_CORE_DEPTH = 4 * NODES; // f32 a node: mm outside the core
 export const MESH_ELECTRODES = 8 * NODES; // for nodes outside the crystal: the electrode at each of 8 points around it
 export const ELECTRODE_PROBES = 8;
 export const NO_ELECTRODE = 255;
-export const MESH_BYTES = MESH_ELECTRODES + ELECTRODE_PROBES * NODES;
 /** The coarse grid's step, and so how far outside the crystal a node still matters. */
 export const COARSE_MM = 2;
 

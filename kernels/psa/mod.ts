@@ -1,5 +1,5 @@
 // The PSA kernel's typed wrapper.
-import { lengthAt } from "../../runtime/adf/frame.ts";
+import { lengthAt, viewOf } from "../../runtime/adf/frame.ts";
 import { HIT_BYTES, PSA_HEAD_BYTES, SEGMENTS } from "../../runtime/adf/layout.ts";
 import { JOB_FRAME, JOB_MODEL, JOB_RESULT, JOB_WORDS, MOST_HITS_PER_SEGMENT, SEGMENT_BYTES } from "./layout.ts";
 import { aligned, reach } from "./memory.ts";
@@ -70,7 +70,7 @@ export class Analyser {
     settings: Settings,
   ): (match: number) => number {
     this.#configure(settings);
-    const count = offsets.length, frames = new DataView(batch.buffer, batch.byteOffset, batch.length);
+    const count = offsets.length, frames = viewOf(batch);
     const jobsAt = this.#free, pieceAt = aligned(jobsAt + 4 * JOB_WORDS * count);
     let resultsAt = aligned(pieceAt + batch.length + OVERREAD_BYTES);
     this.#reach(resultsAt + MOST_RESULT_BYTES * count);

@@ -114,3 +114,5 @@ export class Part {
     return this;
   }
 }
+
+export const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);

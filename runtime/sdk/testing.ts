@@ -16,6 +16,7 @@ import {
   type Output,
   type Policy,
   unaccounted,
+  viewOf,
 } from "../adf/mod.ts";
 import type { Actor, Hooks } from "./actor.ts";
 import { Driver, Fault } from "./driver.ts";
@@ -25,8 +26,6 @@ import { PrimerCollector } from "./primer.ts";
 import { readOptions, type Surroundings } from "./read_options.ts";
 import { settingOf } from "./setting.ts";
 import type { Spectrum } from "./spectrum.ts";
-
-const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
 /** The stream that `write` makes. */
 export function makeFrames(write: (out: Output) => void): Uint8Array<ArrayBuffer> {

@@ -1,4 +1,4 @@
-export const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+import { viewOf } from "../../adf/mod.ts";
 
 const SEARCH_BYTES = 1 << 13;
 

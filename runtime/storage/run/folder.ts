@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { idAt, InputError, runHead } from "../../adf/mod.ts";
-import { FileWindow, viewOf } from "./file_window.ts";
+import { idAt, InputError, runHead, viewOf } from "../../adf/mod.ts";
+import { FileWindow } from "./file_window.ts";
 import { lastEntry, readEntry } from "./index_file.ts";
 import { type Head, headOf, readMark } from "./marks.ts";
 import { chunkName, expectedIndex, indexName, listRunFiles, runName } from "./names.ts";

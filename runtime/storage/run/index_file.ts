@@ -1,8 +1,8 @@
 // A stream's index: one entry for its head, for each transition and for each block of data, only ever appended.
 // An entry can be recognised from any position, so a timestamp is found by bisection even while the file grows.
 import { crc32 } from "node:zlib";
-import { idAt, isTimed, layout, lengthAt, MAX_FRAME_BYTES } from "../../adf/mod.ts";
-import { type FileWindow, viewOf } from "./file_window.ts";
+import { idAt, isTimed, layout, lengthAt, MAX_FRAME_BYTES, viewOf } from "../../adf/mod.ts";
+import type { FileWindow } from "./file_window.ts";
 import { BLOCK_FRAMES } from "./marks.ts";
 
 const MAGIC = 0x58494741; // "AGIX"

@@ -12,9 +12,10 @@ import {
   runBlock,
   runHead,
   runTransition,
+  viewOf,
 } from "../../adf/mod.ts";
 import type { RunInfo, Transition } from "../../sdk/transition.ts";
-import { type FileWindow, viewOf } from "./file_window.ts";
+import type { FileWindow } from "./file_window.ts";
 
 export const FORMAT_VERSION = 1;
 

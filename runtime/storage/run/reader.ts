@@ -13,9 +13,9 @@ import {
   lengthAt,
   TimeHeap,
   timestampAt,
+  viewOf,
 } from "../../adf/mod.ts";
 import { suggest } from "../../sdk/setting.ts";
-import { viewOf } from "./file_window.ts";
 import { POLL_MS, RunFolder, type StreamFiles } from "./folder.ts";
 import type { Span } from "./index_file.ts";
 import { type Piece, recoveryAdvice, StreamReader } from "./stream_reader.ts";

@@ -10,8 +10,9 @@ import {
   MAX_FRAME_BYTES,
   runBlock,
   runTransition,
+  viewOf,
 } from "../../adf/mod.ts";
-import { type FileWindow, viewOf } from "./file_window.ts";
+import type { FileWindow } from "./file_window.ts";
 import { BLOCK_BYTES, BLOCK_FRAMES, BLOCK_MARK_BYTES, blockMark, blockOf, readMark } from "./marks.ts";
 
 /** `bytes` are valid until the next part is asked for. */

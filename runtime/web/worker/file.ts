@@ -13,6 +13,7 @@ import {
   TracesView,
   truth,
   TruthView,
+  viewOf,
 } from "../../adf/mod.ts";
 import { runActor } from "../../sdk/testing.ts";
 import { BUILD } from "../chain.ts";
@@ -47,7 +48,7 @@ function allFrames(data: DataView, end: number): number[] {
 async function buildEvents(frames: Frame[]): Promise<typeof opened> {
   const input = streamOf(frames.sort((a, b) => a.timestamp - b.timestamp));
   const { output } = await runActor(BUILD.actor, { options: BUILD.options, input });
-  const data = new DataView(output.buffer, output.byteOffset, output.length);
+  const data = viewOf(output);
   return { data, steps: allFrames(data, output.length).filter((at) => isComposite(idAt(data, at))), decays: new Map() };
 }
 
