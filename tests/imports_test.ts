@@ -14,7 +14,8 @@ const ALLOWED = {
   actors: ["sdk", "storage", "kernels"],
   monitor: ["adf", "sdk", "storage", "topology", "engine", "kernels"],
   web: ["monitor", "adf", "sdk", "storage", "plugins", "kernels", "actors"],
-  cli: ["web", "monitor", "adf", "sdk", "storage", "topology", "plugins", "engine", "kernels"],
+  cluster: ["engine", "monitor", "adf", "sdk", "storage", "topology", "plugins", "kernels"],
+  cli: ["cluster", "web", "monitor", "adf", "sdk", "storage", "topology", "plugins", "engine", "kernels"],
 };
 
 const sources = globSync("{runtime,actors,kernels}/**/*.ts", { cwd: ROOT })
