@@ -21,5 +21,5 @@ export const anyEvent: FrameType = defineFrameType({
   name: "event",
   id: 0xca000000,
   version: "4.0",
-  quantities: { "event.fold": { value: crystalFold } },
+  quantities: { "event.fold": { type: "u32", value: crystalFold } },
 });

@@ -1,3 +1,4 @@
+import { CODECS, type FieldType } from "./field.ts";
 import { Frame } from "./frame.ts";
 import { hasKnownForm, hexId } from "./ids.ts";
 import { KEY_BYTES } from "./layout.ts";
@@ -9,6 +10,22 @@ export interface Quantity<View extends Frame = Frame> {
   /** How many values the frame has; one if absent. Quantities with the same function go together, index by index. */
   count?(frame: View): number;
   value(frame: View, index: number): number;
+  /** The type of its column in a table; f32 if absent. */
+  type?: FieldType;
+  /** Where its values lie in the frame, if they need no arithmetic: tables then copy them without calling `value`. */
+  place?: { at: number; stride: number };
+}
+
+/** A quantity that lies `at` bytes from the start of the key, and with `repeat` again every `stride` bytes. */
+export function stored<View extends Frame>(
+  type: FieldType,
+  at: number,
+  unit?: string,
+  repeat?: { count(frame: View): number; stride: number },
+): Quantity<View> {
+  const read = CODECS[type][1], stride = repeat?.stride ?? 0;
+  const value = (frame: View, index = 0): number => read(frame.data, frame.offset + at + stride * index);
+  return { type, unit, count: repeat?.count, place: { at, stride }, value };
 }
 
 export interface FrameType<View extends Frame = Frame> {

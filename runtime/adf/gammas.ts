@@ -1,6 +1,7 @@
 // data:gammas: the tracked gamma rays of one event.
+import type { FieldType } from "./field.ts";
 import { Frame, Part } from "./frame.ts";
-import { defineFrameType, type FrameType, type Quantity } from "./frame_type.ts";
+import { defineFrameType, type FrameType, type Quantity, stored } from "./frame_type.ts";
 import * as layout from "./layout.ts";
 
 const { GAMMA_BYTES, GAMMAS_CURRENT_VERSION, GAMMAS_HEAD_BYTES } = layout;
@@ -165,11 +166,8 @@ function describe(frame: GammasView): object {
 }
 
 const count = (frame: GammasView): number => frame.gammaCount;
-const ofGammas = (read: (gamma: Gamma) => number, unit?: string): Quantity<GammasView> => ({
-  unit,
-  count,
-  value: (frame, index) => read(frame.gamma(index)),
-});
+const inGammas = (type: FieldType, at: number, unit?: string): Quantity<GammasView> =>
+  stored(type, GAMMAS_HEAD_BYTES + at, unit, { count, stride: GAMMA_BYTES });
 
 /** Its size is the number of gamma rays. */
 export const gammas: FrameType<GammasView> = defineFrameType({
@@ -185,16 +183,21 @@ export const gammas: FrameType<GammasView> = defineFrameType({
   check,
   describe,
   quantities: {
-    "gamma.fold": { value: count },
-    "gamma.energy": ofGammas((gamma) => gamma.energy, "keV"),
-    "gamma.corrected_energy": ofGammas((gamma) => gamma.correctedEnergy, "keV"),
-    "gamma.score": ofGammas((gamma) => gamma.score),
-    "gamma.time": ofGammas((gamma) => gamma.time, "ns"),
-    "gamma.hits": ofGammas((gamma) => gamma.hitCount),
-    "gamma.kind": ofGammas((gamma) => gamma.kind),
-    "gamma.crystal": ofGammas((gamma) => gamma.crystal),
-    "gamma.x": ofGammas((gamma) => gamma.first.x, "mm"),
-    "gamma.y": ofGammas((gamma) => gamma.first.y, "mm"),
-    "gamma.z": ofGammas((gamma) => gamma.first.z, "mm"),
+    "gamma.fold": stored("u16", layout.GAMMAS_COUNT),
+    "gamma.energy": inGammas("f32", layout.GAMMA_ENERGY, "keV"),
+    "gamma.corrected_energy": inGammas("f32", layout.GAMMA_CORRECTED_ENERGY, "keV"),
+    "gamma.score": inGammas("f32", layout.GAMMA_SCORE),
+    "gamma.time": inGammas("f32", layout.GAMMA_TIME, "ns"),
+    "gamma.hits": inGammas("u16", layout.GAMMA_HIT_COUNT),
+    "gamma.kind": inGammas("u16", layout.GAMMA_KIND),
+    "gamma.crystal": inGammas("u16", layout.GAMMA_CRYSTAL),
+    "gamma.x": inGammas("f32", layout.GAMMA_FIRST_HIT, "mm"),
+    "gamma.y": inGammas("f32", layout.GAMMA_FIRST_HIT + 4, "mm"),
+    "gamma.z": inGammas("f32", layout.GAMMA_FIRST_HIT + 8, "mm"),
+    "gamma.first_energy": inGammas("f32", layout.GAMMA_FIRST_HIT + 12, "keV"),
+    "gamma.second_x": inGammas("f32", layout.GAMMA_SECOND_HIT, "mm"),
+    "gamma.second_y": inGammas("f32", layout.GAMMA_SECOND_HIT + 4, "mm"),
+    "gamma.second_z": inGammas("f32", layout.GAMMA_SECOND_HIT + 8, "mm"),
+    "gamma.second_energy": inGammas("f32", layout.GAMMA_SECOND_HIT + 12, "keV"),
   },
 });

@@ -32,6 +32,8 @@ export const MESSAGE_IDS: ReadonlyMap<string, number> = new Map([
 ]);
 
 export const isComposite = (id: number): boolean => id >>> 24 === COMPOSITE_FORM;
+/** Whether it is the data of an ancillary detector, whose payload only that detector's own code can read. */
+export const isAncillary = (id: number): boolean => id >>> 8 === 0xfa0201;
 export const hasKnownForm = (id: number): boolean => id >>> 24 === SIMPLE_FORM || isComposite(id);
 
 /** Whether a frame belongs to a moment. The others describe the stream, and their keys may hold no timestamp at all. */

@@ -5,6 +5,7 @@ export * from "./catalogue.ts";
 export * from "./crystal_event.ts";
 export * from "./error.ts";
 export * from "./events.ts";
+export { FIELD_TYPES, type FieldType } from "./field.ts";
 export * from "./frame.ts";
 export * from "./frame_type.ts";
 export * from "./gammas.ts";

@@ -1,7 +1,8 @@
 // data:psa: the interactions found in one crystal.
 import { CrystalEvent } from "./crystal_event.ts";
+import type { FieldType } from "./field.ts";
 import { Part } from "./frame.ts";
-import { defineFrameType, type FrameType, type Quantity } from "./frame_type.ts";
+import { defineFrameType, type FrameType, type Quantity, stored } from "./frame_type.ts";
 import * as layout from "./layout.ts";
 
 const { HIT_BYTES, PSA_HEAD_BYTES } = layout;
@@ -172,6 +173,8 @@ const ofHits = (read: (hit: Hit) => number, unit?: string): Quantity<PsaView> =>
   count,
   value: (frame, index) => read(frame.hit(index)),
 });
+const inHits = (type: FieldType, at: number, unit?: string): Quantity<PsaView> =>
+  stored(type, PSA_HEAD_BYTES + at, unit, { count, stride: HIT_BYTES });
 
 /** Its size is the number of hits. */
 export const psa: FrameType<PsaView> = defineFrameType({
@@ -184,15 +187,18 @@ export const psa: FrameType<PsaView> = defineFrameType({
   check,
   describe,
   quantities: {
-    "crystal.id": { value: (frame) => frame.crystal },
-    "core.energy": { unit: "keV", value: (frame) => frame.coreEnergy },
-    "core.time": { unit: "ns", value: (frame) => frame.coreTime * layout.SAMPLE_NS },
-    "crystal.hits": { value: count },
-    "hit.segment": ofHits((hit) => hit.segment),
-    "hit.energy": ofHits((hit) => hit.energy, "keV"),
-    "hit.x": ofHits((hit) => hit.x, "mm"),
-    "hit.y": ofHits((hit) => hit.y, "mm"),
-    "hit.z": ofHits((hit) => hit.z, "mm"),
+    "crystal.id": stored("u16", layout.FRAME_CRYSTAL),
+    "core.energy": stored("f32", layout.PSA_CORE_ENERGY, "keV"),
+    "core.low_gain_energy": stored("f32", layout.PSA_CORE_ENERGY + FLOAT_BYTES, "keV"),
+    "core.time": { type: "f64", unit: "ns", value: (frame) => frame.coreTime * layout.SAMPLE_NS },
+    "crystal.hits": stored("u16", layout.PSA_HIT_COUNT),
+    "hit.crystal": { type: "u16", count, value: (frame) => frame.crystal },
+    "hit.segment": inHits("i16", layout.HIT_SEGMENT),
+    "hit.energy": inHits("f32", layout.HIT_ENERGY, "keV"),
+    "hit.time": inHits("f32", layout.HIT_TIME),
+    "hit.x": inHits("f32", layout.HIT_POSITION, "mm"),
+    "hit.y": inHits("f32", layout.HIT_POSITION + FLOAT_BYTES, "mm"),
+    "hit.z": inHits("f32", layout.HIT_POSITION + 2 * FLOAT_BYTES, "mm"),
     "hit.uncertainty": ofHits((hit) => hit.uncertainty, "mm"),
     "hit.misfit": ofHits((hit) => hit.misfit),
   },

@@ -1,30 +1,11 @@
 // Frame types that are a table of numbers. The table is plain JSON, so such frames can be checked, printed and counted
 // without running the code of the plugin that declared them.
 import { InputError } from "./error.ts";
+import { CODECS, FIELD_TYPES, type FieldType } from "./field.ts";
 import { Frame } from "./frame.ts";
-import { defineFrameType, type FrameType, type Quantity } from "./frame_type.ts";
+import { defineFrameType, type FrameType, type Quantity, stored } from "./frame_type.ts";
 import { isComposite } from "./ids.ts";
 import { KEY_BYTES } from "./layout.ts";
-
-type Codec = [
-  bytes: number,
-  read: (data: DataView, at: number) => number,
-  write: (data: DataView, at: number, value: number) => void,
-];
-
-const CODECS = {
-  u8: [1, (data, at) => data.getUint8(at), (data, at, value) => data.setUint8(at, value)],
-  i8: [1, (data, at) => data.getInt8(at), (data, at, value) => data.setInt8(at, value)],
-  u16: [2, (data, at) => data.getUint16(at, true), (data, at, value) => data.setUint16(at, value, true)],
-  i16: [2, (data, at) => data.getInt16(at, true), (data, at, value) => data.setInt16(at, value, true)],
-  u32: [4, (data, at) => data.getUint32(at, true), (data, at, value) => data.setUint32(at, value, true)],
-  i32: [4, (data, at) => data.getInt32(at, true), (data, at, value) => data.setInt32(at, value, true)],
-  f32: [4, (data, at) => data.getFloat32(at, true), (data, at, value) => data.setFloat32(at, value, true)],
-  f64: [8, (data, at) => data.getFloat64(at, true), (data, at, value) => data.setFloat64(at, value, true)],
-} satisfies Record<string, Codec>;
-
-export type FieldType = keyof typeof CODECS;
-export const FIELD_TYPES = Object.keys(CODECS) as FieldType[];
 
 /** In the order in which they lie in the frame, little-endian and packed. */
 export type Fields = Record<string, { type: FieldType; unit?: string }>;
@@ -102,11 +83,11 @@ export function defineRecord<Head extends Fields, Repeated extends Fields = Reco
   const valuesOf = (view: Frame, table: Fields): object =>
     Object.fromEntries(Object.keys(table).map((field) => [field, read(view, field)]));
   const quantities: Record<string, Quantity<View>> = {}, prefix = name.split(":").at(-1);
-  for (const [field, { unit }] of Object.entries(fields)) {
-    quantities[`${prefix}.${field}`] = { unit, value: (frame) => read(frame, field) };
-  }
-  for (const [field, { unit }] of Object.entries(parts ?? {})) {
-    quantities[`${prefix}.${field}`] = { unit, count, value: (frame, index) => read(frame.part(index), field) };
+  let at = KEY_BYTES;
+  for (const [field, { type, unit }] of Object.entries({ ...fields, ...parts })) {
+    const repeat = Object.hasOwn(fields, field) ? undefined : { count, stride: partBytes };
+    quantities[`${prefix}.${field}`] = stored(type, at, unit, repeat);
+    at += CODECS[type][0];
   }
   return defineFrameType({
     ...{ name, id, version, View, length, quantities, record: { fields, parts } },

@@ -1,7 +1,7 @@
 // data:crystal and data:ccrystal: the traces of one crystal, raw and calibrated.
 import { CrystalEvent } from "./crystal_event.ts";
 import { Part } from "./frame.ts";
-import { defineFrameType, type FrameType, type Quantity } from "./frame_type.ts";
+import { defineFrameType, type FrameType, type Quantity, stored } from "./frame_type.ts";
 import * as layout from "./layout.ts";
 
 const { CHANNELS_START, CORE_HEAD_BYTES, CORES, SEGMENT_HEAD_BYTES, SEGMENTS } = layout;
@@ -133,10 +133,10 @@ function describe(frame: TracesView): object {
 function quantities(energy: string, unit: string): Record<string, Quantity<TracesView>> {
   const count = (): number => SEGMENTS;
   return {
-    "crystal.id": { value: (frame) => frame.crystal },
+    "crystal.id": stored("u16", layout.FRAME_CRYSTAL),
     [`core.${energy}`]: { unit, value: (frame) => frame.coreEnergy },
     "core.time": { unit: "ns", value: (frame) => frame.core(0).time * layout.SAMPLE_NS },
-    "segment.id": { count, value: (_, index) => index },
+    "segment.id": { type: "u8", count, value: (_, index) => index },
     [`segment.${energy}`]: { unit, count, value: (frame, index) => frame.segment(index).energy },
   };
 }
