@@ -14,9 +14,25 @@ import {
 export interface Rules {
   windowTicks: number;
   minFold: number;
+  maxFold: number;
+  /** Frames of one type count as one in the fold. */
+  countsTypes: boolean;
+  wraps: boolean;
   /** Each with the reason that an event without it is rejected for. */
   mandatory: { id: number; reason: string }[];
   type?: number;
+}
+
+const seenIds: number[] = [];
+
+function typesAmong(batch: Batch, first: number, end: number): number {
+  let count = 0;
+  for (let frame = first; frame < end; frame++) {
+    if (!batch.isTimed(frame)) continue;
+    const id = seenIds[count] = idAt(batch.data, batch.offset(frame));
+    if (seenIds.indexOf(id) === count) count++;
+  }
+  return count;
 }
 
 /** Groups a stream that is in time order. Events are built straight from the batch; only the last is carried over. */
@@ -77,20 +93,25 @@ export class Builder {
   }
 
   #build(batch: Batch, first: number, end: number, out: Output): void {
-    let fold = 0, onlyPsa = true;
+    const { minFold, maxFold, countsTypes, wraps } = this.rules;
+    let timed = 0, onlyPsa = true;
     for (let frame = first; frame < end; frame++) {
-      if (batch.isTimed(frame)) fold++, onlyPsa &&= idAt(batch.data, batch.offset(frame)) === psa.id;
+      if (batch.isTimed(frame)) timed++, onlyPsa &&= idAt(batch.data, batch.offset(frame)) === psa.id;
     }
-    const reason = fold < this.rules.minFold ? "fold below min_fold" : this.#lack(batch, first, end);
-    if (reason) { for (let frame = 0; frame < fold; frame++) out.reject(reason); }
-    else {
+    const fold = countsTypes ? typesAmong(batch, first, end) : timed;
+    const outside = fold < minFold ? "fold below min_fold" : fold > maxFold ? "fold above max_fold" : undefined;
+    const reason = outside ?? this.#lack(batch, first, end);
+    if (reason) { for (let frame = 0; frame < timed; frame++) out.reject(reason); }
+    else if (!wraps) {
+      for (let frame = first; frame < end; frame++) if (batch.isTimed(frame)) this.#pass(batch, frame, out);
+    } else {
       this.#type.id = this.rules.type ?? (onlyPsa ? eventPsa.id : eventData.id);
       out.from(batch.source(first), batch.position(first));
       out.open(this.#type, batch.view(first, this.#view));
       for (let frame = first; frame < end; frame++) if (batch.isTimed(frame)) out.keep(batch.view(frame, this.#view));
       out.close();
     }
-    for (let frame = first; frame < end && fold < end - first; frame++) {
+    for (let frame = first; frame < end && timed < end - first; frame++) {
       if (!batch.isTimed(frame)) this.#pass(batch, frame, out);
     }
   }

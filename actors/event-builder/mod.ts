@@ -1,9 +1,11 @@
 import {
   byInput,
+  choice,
   defineActor,
   duration,
   eventData,
   eventPsa,
+  flag,
   frameType,
   InputError,
   integer,
@@ -27,10 +29,17 @@ export default defineActor({
       "500 ns",
     ),
     min_fold: integer("The fewest frames that make an event.").min(1).default(1),
+    max_fold: integer("The most frames that an event may have.").min(1).optional(),
+    fold_of: choice(
+      "What the fold counts. With types, two events of the array and no ancillary frame are a fold of 1.",
+      ["frames", "types"],
+    ).default("frames"),
     offsets: byInput("A time to add to the timestamps of an input, such as { ancillary: -1.2 us }.", duration()),
     mandatory: list("Frame types that an event must hold, at any depth.", frameType()).default([]),
     type: frameType("The type of the events. By default event:data:psa if one holds only data:psa, else event:data.")
       .optional(),
+    wrap: flag("Puts each event in a composite frame. Without it, the frames of accepted events go on one by one.")
+      .default(true),
   },
   trigger: { gives: [eventPsa, eventData] },
   start({ options, catalogue }) {
@@ -38,11 +47,16 @@ export default defineActor({
     if (type !== undefined && !isComposite(type)) {
       throw new InputError(`${catalogue.nameOf(type)} cannot hold other frames`);
     }
+    const { min_fold: minFold, max_fold: maxFold = Infinity } = options;
+    if (maxFold < minFold) throw new InputError("max_fold is below min_fold");
     const windowTicks = Math.floor(options.window / layout.TICK_NS),
       timeOffsets = options.offsets.map((offset) => wholeTicks(offset));
     const builder = new Builder({
       windowTicks,
-      minFold: options.min_fold,
+      minFold,
+      maxFold,
+      countsTypes: options.fold_of === "types",
+      wraps: options.wrap,
       mandatory: options.mandatory.map((id) => ({ id, reason: `no ${catalogue.nameOf(id)} in the event` })),
       type,
     });

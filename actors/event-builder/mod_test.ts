@@ -127,3 +127,13 @@ Deno.test("an offset between ticks is refused", async () => {
     /not a whole number of 10 ns ticks/,
   );
 });
+
+Deno.test("the fold may count types and have a limit, and events may go without their wrapper", async () => {
+  const ancillary = (time) => frame(RANC0, time, new Uint8Array(4));
+  const pair = [psaFrame(100), psaFrame(101)], mixed = [psaFrame(200), ancillary(201), psaFrame(202)];
+  const build = async (options) =>
+    (await runActor(builder, { input: concat([...pair, ...mixed, ancillary(300)]), options })).output;
+  assert.deepEqual(await build({ min_fold: 2, fold_of: "types", wrap: false }), concat(mixed));
+  assert.deepEqual(await build({ min_fold: 2, max_fold: 2 }), frame(EVENT_PSA, 100, concat(pair)));
+  await assert.rejects(build({ min_fold: 3, max_fold: 2 }), /max_fold is below min_fold/);
+});

@@ -6,7 +6,9 @@ import {
   parseKeywords,
   parseRecalibration,
   parseTrapping,
+  POST_PSA_KEYWORDS,
   readGate,
+  readRecalibrationKeyword,
   type Recalibration,
   type Trapping,
 } from "../../kernels/calibration/mod.ts";
@@ -15,17 +17,6 @@ import type { SimulatedCrystal } from "../../kernels/digitiser/simulated_crystal
 
 const SETTINGS = "PostPSAFilter.conf", USUAL_TRAPPING = "Trapping.cal", USUAL_RECALIBRATION = "RecalEnergy2.cal";
 export const LANDMARKS = [SETTINGS, USUAL_TRAPPING, USUAL_RECALIBRATION];
-
-const KEYWORDS = {
-  TrappingFile: 1,
-  RecalEnergy2: 1,
-  RecalCC: 2,
-  RecalSG: 2,
-  TimeShiftCC: 1,
-  ForceSegmentsToCore: 0,
-  SmearPos: 1,
-  CoreEnergyGate: 2,
-};
 
 export interface Calibration {
   /** By segment. `file` is absent for the simulator's, which is known to fit. */
@@ -36,6 +27,7 @@ export interface Calibration {
   forcesToCore: boolean;
   smearsGridPoints: boolean;
   coreGate?: Gate;
+  newCrystal?: number;
 }
 
 /** Files that these corrections need are not read otherwise, so a crystal with a bad one can do without it. */
@@ -50,7 +42,7 @@ const bySegment = <Value>(value: (segment: number) => Value): Value[] =>
 
 function readRecalibration(row: Row | undefined): Recalibration {
   if (!row) return UNCHANGED;
-  const offset = row.number(1, "the offset"), gain = row.number(2, "the gain");
+  const { offset, gain } = readRecalibrationKeyword(row);
   if (gain > 0) return { offset, gain };
   return row.fail(
     `the gain is ${gain}, so this crystal is not calibrated. Leave the crystal out, or set "skip: recalibration".`,
@@ -64,7 +56,7 @@ function combined(own: Recalibration | undefined, all: Recalibration): Recalibra
 }
 
 export function fromFolder(folder: Folder, wanted: Wanted): Calibration {
-  const settings = folder.optional(SETTINGS, (text, path) => parseKeywords(text, path, KEYWORDS));
+  const settings = folder.optional(SETTINGS, (text, path) => parseKeywords(text, path, POST_PSA_KEYWORDS));
   // The settings name the files in use. Without settings, those with the usual names are.
   const read = <Content>(row: Row | undefined, usual: string, parse: (text: string, path: string) => Content) =>
     settings ? row && folder.required(row.fields[1], parse) : folder.optional(usual, parse);
@@ -73,6 +65,7 @@ export function fromFolder(folder: Folder, wanted: Wanted): Calibration {
     forcesToCore: settings?.ForceSegmentsToCore !== undefined,
     smearsGridPoints: Boolean(settings?.SmearPos?.number(1, "the smearing")),
     coreGate: readGate(settings?.CoreEnergyGate),
+    newCrystal: settings?.NewCrystalID?.integer(1, "the crystal", 0, layout.CRYSTALS - 1),
   };
   if (wanted.trapping) {
     const parse = (text: string, file: string): Calibration["trapping"] => ({

@@ -33,6 +33,11 @@ export function shiftTimes(frame: PsaView, ns: number): void {
   frame.lowGainCoreTime += ns / layout.SAMPLE_NS;
 }
 
+export function renumber(frame: PsaView, crystal: number): void {
+  frame.crystal = crystal;
+  for (let index = 0, count = frame.hitCount; index < count; index++) frame.hit(index).crystal = crystal;
+}
+
 const GOLDEN_STEP = 0x9e3779b9;
 const fold = (key: number, word: number): number => scramble((key ^ word) + GOLDEN_STEP | 0);
 const centred = (bits: number): number => (bits + 0.5) / 2 ** 32 - 0.5;

@@ -1,10 +1,10 @@
-import { defineActor, flag, FrameError, integer, layout, length, psa, type PsaView } from "agaflow";
+import { choice, defineActor, flag, FrameError, integer, layout, length, psa, type PsaView } from "agaflow";
 import { isOutside } from "../../kernels/calibration/mod.ts";
 import { calibrationOptions, checkGate, coreGateOption, skipOption } from "../../kernels/calibration/options.ts";
 import { openCalibrations } from "../../runtime/storage/conditions/calibrations.ts";
 import { type Calibration, fromFolder, fromSimulation, LANDMARKS } from "./calibration.ts";
-import { forceToCore, recalibrateCore, recalibrateSegments, shiftTimes, smear } from "./corrections.ts";
-import { checkFit, correctTrapping } from "./trapping.ts";
+import { forceToCore, recalibrateCore, recalibrateSegments, renumber, shiftTimes, smear } from "./corrections.ts";
+import { checkFit, correctTrapping, doubtAbout, withoutLambdas } from "./trapping.ts";
 
 const GRID_CELL_MM = 2;
 
@@ -22,6 +22,10 @@ export default defineActor({
   options: {
     ...calibrationOptions,
     skip: skipOption(["trapping", "recalibration", "time_shift"]),
+    unfit_trapping: choice(
+      "What to do with trapping lambdas that do not fit the hits: end the run, or go without them and say so.",
+      ["refuse", "skip"],
+    ).default("refuse"),
     force_to_core: flag(
       "Scales a crystal's hits so that they add up to its core. By default, as the folder says; yes for `simulated`.",
     ).optional(),
@@ -35,7 +39,7 @@ export default defineActor({
   stateless: true,
   primed: true,
 
-  start({ options }) {
+  start({ options, warn }) {
     checkGate("core_gate", options.core_gate);
     const { skip } = options, shiftsTimes = !skip.includes("time_shift");
     const wanted = { trapping: !skip.includes("trapping"), recalibration: !skip.includes("recalibration") };
@@ -48,6 +52,16 @@ export default defineActor({
     /** By crystal. They are kept, since a calibration that takes over later in the run must fit them too. */
     let firstFrames = new Map<number, PsaView[]>();
 
+    const lenient = options.unfit_trapping === "skip";
+
+    function fitted(trapping: NonNullable<Calibration["trapping"]>, frame: PsaView): Calibration["trapping"] {
+      const own = firstFrames.get(frame.crystal);
+      if (!lenient) return checkFit(own ?? [], trapping, frame), trapping;
+      const doubt = doubtAbout(own ?? [...firstFrames.values()].flat(), trapping);
+      if (doubt) warn(doubt);
+      return doubt ? withoutLambdas(trapping) : trapping;
+    }
+
     return {
       prime({ batch, matches }): void {
         const data = new DataView(batch.frames.slice().buffer);
@@ -56,13 +70,13 @@ export default defineActor({
       },
 
       frame(frame, out): void {
-        const calibration = crystals.of(frame), { trapping, coreRecalibration, segmentRecalibration } = calibration;
-        if (trapping && !calibration.fits) {
-          checkFit(firstFrames.get(frame.crystal) ?? [], trapping, frame);
+        const calibration = crystals.of(frame), { coreRecalibration, segmentRecalibration } = calibration;
+        if (calibration.trapping && !calibration.fits) {
+          calibration.trapping = fitted(calibration.trapping, frame);
           calibration.fits = true;
         }
         checkSegments(frame);
-        if (trapping) correctTrapping(frame, trapping);
+        if (calibration.trapping) correctTrapping(frame, calibration.trapping, lenient);
         if (coreRecalibration) recalibrateCore(frame, coreRecalibration);
         if (segmentRecalibration) recalibrateSegments(frame, segmentRecalibration);
         if (isOutside(frame.coreEnergy, options.core_gate ?? calibration.coreGate)) {
@@ -73,6 +87,7 @@ export default defineActor({
         const onGrid = calibration.smearsGridPoints && frame.psaStatus !== layout.PSA_STATUS_RATED;
         const cellMm = options.smear ?? (onGrid ? GRID_CELL_MM : 0);
         if (cellMm > 0) smear(frame, cellMm, options.seed);
+        if (calibration.newCrystal !== undefined) renumber(frame, calibration.newCrystal);
       },
     };
   },

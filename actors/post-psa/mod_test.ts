@@ -3,6 +3,7 @@ import { crystalId, layout, psa } from "agaflow";
 import { framesOf, makeFrames, runActor } from "agaflow/testing";
 import { formatRecalibration, formatTrapping } from "../../kernels/calibration/mod.ts";
 import { REAL_CONF, realCrystals } from "../../tests/support/calibration.ts";
+import { concat } from "../../tests/support/frames.ts";
 import { mean, near, times } from "../../tests/support/numbers.ts";
 import { Scratch } from "../../tests/support/run.ts";
 import { lacksShared } from "../../tests/support/shared.ts";
@@ -61,6 +62,33 @@ Deno.test("coefficients that do not fit the hits are refused", async () => {
   await assert.rejects(correct(trappingFile(1000), framesWith([[0, 1000]])), /no sensitivities/);
   await assert.rejects(correct(trappingFile(1000), framesWith([[36, 1000]])), /segment 36/);
   assertEnergies((await correct(trappingFile(500), many, { skip: "trapping" }))[0], [1000, 1000]);
+});
+
+Deno.test("on request, lambdas that do not fit are left out with their second gains, and a warning", async () => {
+  using scratch = new Scratch(trappingFile(20));
+  const run = async (...frames) => {
+    const options = { calibration: scratch.folder, unfit_trapping: "skip" };
+    const { output, warnings } = await runActor(postPsa, { input: concat(frames), options });
+    return [framesOf(output, psa).map(psa.describe), warnings.join()];
+  };
+  const misfits = [[[], /no trapping sensitivities/], [TERMS, /Trapping.cal.* 4\.\d %/], [[1, 1, 1, 1], / -0\.3 %/]];
+  for (const [terms, warning] of misfits) {
+    const [[frame], warnings] = await run(framesWith([[0, 1000, terms]]));
+    assertEnergies(frame, [1000, 1002]);
+    assert.match(warnings, warning);
+  }
+  const fitting = framesWith([[0, 1000, [0, -0.02, 0, -0.04]]], { count: 9 });
+  const [frames, warnings] = await run(fitting, framesWith([[0, 1000, TERMS]]));
+  assertEnergies(frames[0], [1000, 1002 / 0.998]);
+  assertEnergies(frames[9], [1000, 1002]);
+  assert.equal(warnings, "");
+});
+
+Deno.test("a gain may stand alone, a line may come twice, and a crystal may be renumbered", async () => {
+  const settings = "RecalCC 1.5\nNewCrystalID 7\nForceSegmentsToCore\nforcesegmentstocore";
+  const [frame] = await correct({ [SETTINGS]: settings }, framesWith([[4, 900]]));
+  assertEnergies(frame, [1500, 1500]);
+  assert.deepEqual([frame.crystal, frame.hits[0].crystal], [7, 7]);
 });
 
 Deno.test("recalibration, forcing, the time shift and the gate follow the folder, unless told otherwise", async () => {

@@ -13,6 +13,17 @@ const GREATEST_TYPICAL_CORRECTION = 0.02;
 const GREATEST_CORRECTION = 0.1;
 const HITS_FOR_A_MEDIAN = 10;
 
+const isDamaged = ({ electronPath, holePath }: Trapping): boolean => electronPath < Infinity || holePath < Infinity;
+const isSensitive = (hit: Hit): boolean => [0, 1, 2, 3].some((term) => hit.trapping(term) !== 0);
+
+/** The second gain takes back the correction's mean shift, so it goes with the lambdas. The first holds without them. */
+const uncorrected = (trapping: Trapping): Trapping =>
+  isDamaged(trapping)
+    ? { ...trapping, electronPath: Infinity, holePath: Infinity, after: { segment: 1, core: 1 } }
+    : trapping;
+
+export const withoutLambdas = ({ segments, file }: Damage): Damage => ({ segments: segments.map(uncorrected), file });
+
 const lossOf = (hit: Hit, channel: number, { electronPath, holePath }: Trapping): number =>
   -hit.trapping(channel) / electronPath - hit.trapping(channel + 1) / holePath;
 
@@ -28,10 +39,15 @@ const misfit = (file: string, which: string, loss: number, frame: PsaView): Fram
   );
 
 /** The core is corrected by the mean of its hits' factors, weighted by their energies. */
-export function correctTrapping(frame: PsaView, { segments, file }: Damage): void {
+export function correctTrapping(frame: PsaView, { segments, file }: Damage, lenient: boolean): void {
   let weights = 0, weightedFactors = 0;
   for (let index = 0, count = frame.hitCount; index < count; index++) {
-    const hit = frame.hit(index), trapping = segments[hit.segment], { before, after } = trapping;
+    const hit = frame.hit(index);
+    let trapping = segments[hit.segment];
+    if (lenient && isDamaged(trapping) && !(greaterLossOf(hit, trapping) <= GREATEST_CORRECTION)) {
+      trapping = uncorrected(trapping);
+    }
+    const { before, after } = trapping;
     const coreLoss = lossOf(hit, CORE, trapping), segmentLoss = lossOf(hit, SEGMENT, trapping);
     const loss = Math.max(Math.abs(coreLoss), Math.abs(segmentLoss));
     if (Number.isNaN(loss)) throw new FrameError(`hit ${index} has a sensitivity that is not a number`, frame.offset);
@@ -53,9 +69,9 @@ export function checkFit(frames: PsaView[], { segments, file }: Damage, blamed: 
   for (const frame of frames) {
     for (let index = 0; index < frame.hitCount; index++) {
       const hit = frame.hit(index), trapping = segments[hit.segment];
-      if (!trapping || trapping.electronPath === Infinity && trapping.holePath === Infinity) continue;
+      if (!trapping || !isDamaged(trapping)) continue;
       losses.push(greaterLossOf(hit, trapping));
-      sensitive ||= [0, 1, 2, 3].some((term) => hit.trapping(term) !== 0);
+      sensitive ||= isSensitive(hit);
     }
   }
   if (losses.length > 0 && !sensitive) {
@@ -69,4 +85,27 @@ export function checkFit(frames: PsaView[], { segments, file }: Damage, blamed: 
   if (file && losses.length >= HITS_FOR_A_MEDIAN && median > GREATEST_TYPICAL_CORRECTION) {
     throw misfit(file, "the typical", median, blamed);
   }
+}
+
+/**
+ * Why the lambdas cannot be used on hits like these, if so. Every hit is tried in every damaged segment, so that a
+ * crystal with a single frame to show gets a verdict too.
+ */
+export function doubtAbout(frames: PsaView[], { segments, file }: Damage): string | undefined {
+  const damaged = segments.filter(isDamaged), losses: number[] = [];
+  let sensitive = false;
+  if (!file || damaged.length === 0) return undefined;
+  for (const frame of frames) {
+    for (let index = 0; index < frame.hitCount; index++) {
+      const hit = frame.hit(index);
+      sensitive ||= isSensitive(hit);
+      for (const trapping of damaged) losses.push(lossOf(hit, SEGMENT, trapping));
+    }
+  }
+  // This holds for a whole array at once, and warnings with one text are shown once.
+  if (!sensitive) return "neutron damage is not corrected where the first hits carry no trapping sensitivities";
+  const median = Float64Array.from(losses).sort()[losses.length >> 1];
+  if (median >= 0 && median <= GREATEST_TYPICAL_CORRECTION) return undefined;
+  return `neutron damage is not corrected by ${file}: its lambdas fit another PSA's hits, and would move these by ` +
+    `${(100 * median).toFixed(1)} %`;
 }

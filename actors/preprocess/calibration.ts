@@ -9,6 +9,7 @@ import {
   parseChannelTable,
   parseCrosstalk,
   parseKeywords,
+  PREPROCESSING_KEYWORDS,
   readGate,
   SIMULATED,
 } from "../../kernels/calibration/mod.ts";
@@ -20,14 +21,6 @@ const { SEGMENTS } = layout;
 export const CHANNEL_TABLE = "PreprocessingFilterPSA.conf";
 const SETTINGS = "PreprocessingFilter.conf";
 const USUAL_CROSSTALK_FILE = "xinv_1325-1340.cal";
-const KEYWORDS = {
-  XtalkFile: 1,
-  DeadSegment: 3,
-  SegmentEnergyThreshold: 1,
-  CoreEnergyGate: 2,
-  SegmentFoldGate: 2,
-  PileUpCheck: 2,
-};
 
 const SIMULATED_THRESHOLD_KEV = 10;
 const USUAL_PILE_UP_TOLERANCE_KEV = 20;
@@ -43,9 +36,10 @@ export interface Calibration {
   pileUpTolerance?: number;
 }
 
-function readCrosstalk(folder: Folder, name: string): Crosstalk {
+function readCrosstalk(folder: Folder, name: string, channels: Calibration["channels"]): Crosstalk {
+  const dead = channels.slice(0, SEGMENTS).flatMap(({ gain }, segment) => gain > 0 ? [] : [segment]);
   try {
-    return folder.required(name, parseCrosstalk);
+    return folder.required(name, (text, path) => parseCrosstalk(text, path, dead));
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     throw new InputError(`${error.message}. Calibrate it, or go without by "skip: crosstalk".`);
@@ -54,7 +48,7 @@ function readCrosstalk(folder: Folder, name: string): Crosstalk {
 
 export function fromFolder(folder: Folder): Calibration {
   const { channels } = folder.required(CHANNEL_TABLE, parseChannelTable);
-  const settings = folder.optional(SETTINGS, (text, path) => parseKeywords(text, path, KEYWORDS));
+  const settings = folder.optional(SETTINGS, (text, path) => parseKeywords(text, path, PREPROCESSING_KEYWORDS));
   const { XtalkFile, DeadSegment, SegmentEnergyThreshold, CoreEnergyGate, SegmentFoldGate, PileUpCheck } = settings ??
     {};
   if (DeadSegment) {
@@ -69,7 +63,7 @@ export function fromFolder(folder: Folder): Calibration {
   return {
     origin: folder.path,
     channels: channels.map((channel) => ({ ...channel, threshold: Math.max(channel.threshold, leastThreshold) })),
-    inverseCrosstalk: () => crosstalkFile ? readCrosstalk(folder, crosstalkFile) : noCrosstalk(),
+    inverseCrosstalk: () => crosstalkFile ? readCrosstalk(folder, crosstalkFile, channels) : noCrosstalk(),
     coreGate: readGate(CoreEnergyGate),
     foldGate: readGate(SegmentFoldGate),
     pileUpTolerance: checksPileUp ? USUAL_PILE_UP_TOLERANCE_KEV : undefined,

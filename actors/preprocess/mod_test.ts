@@ -140,6 +140,8 @@ Deno.test("39 real crystals undo their own electronics, or name their bad file",
   for (const name of realCrystals()) {
     const read = (file, parse) => parse(Deno.readTextFileSync(`${REAL_CONF}/${name}/${file}`), file);
     const { channels: constants } = read(TABLE, files.parseChannelTable);
+    const dead = constants.flatMap(({ gain }, segment) => gain > 0 ? [] : segment);
+    const parseLive = (text, path) => files.parseCrosstalk(text, path, dead);
     const check = async (crosstalk, skip) => {
       const input = makeFrames((out) => writeRaw(out, charges, { id: crystalId(name), constants, crosstalk }));
       const { output } = await runActor(preprocess, { input, options: { calibration: REAL_CONF, skip } });
@@ -148,7 +150,7 @@ Deno.test("39 real crystals undo their own electronics, or name their bad file",
     assertEnergies(await check(files.noCrosstalk(), ["crosstalk"]), charges);
     const fault = await check(xdir, []).then(() => undefined, ({ message }) => message);
     if (fault) refused.push(/(\w+)\/xinv_1325-1340.cal: .*(empty|singular)/.exec(fault).slice(1).join(" "));
-    else assertEnergies(await check(files.invertCrosstalk(read(XINV, files.parseCrosstalk), ""), []), charges, 0.05);
+    else assertEnergies(await check(files.invertCrosstalk(read(XINV, parseLive), ""), []), charges, 0.05);
   }
-  assert.deepEqual(refused, ["01B singular", "08C empty", "13A empty", "13B empty", "13C empty"]);
+  assert.deepEqual(refused, ["08C empty", "13A empty", "13B empty", "13C empty"]);
 });

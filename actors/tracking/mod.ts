@@ -72,6 +72,7 @@ export default defineActor({
       direction: vector("The direction, of any length.", number()).default(USUAL_DIRECTION),
       required: flag("Rejects events that hold no data:recoil frame.").default(false),
     }).default({}),
+    keep_empty: flag("Keeps events with hits in which no gamma ray is found.").default(true),
     oft: group("The parameters of method oft.", {
       position_error: length("The error of each coordinate of a hit: OFT's sigma theta.").above(0).max("1 m")
         .default(`${USUAL_OFT.position_error} mm`),
@@ -132,6 +133,9 @@ export default defineActor({
           if (verdict > outcome.TOO_MANY_HITS) throw faultAt(verdict, event.data, offset);
           if (verdict === outcome.TRACKED && recoil.required) return out.reject("no data:recoil frame");
           if (mustAgree && verdict !== usualVerdict) throw new FrameError(MIXED_RECOILS, event.offset);
+          if (!options.keep_empty && tracker.data.getUint16(offset + layout.GAMMAS_COUNT, true) === 0) {
+            return out.reject("no gamma ray");
+          }
           out.add(tracker.data, offset);
         });
       },

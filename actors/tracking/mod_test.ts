@@ -226,3 +226,9 @@ Deno.test("the train task's weights are used, and other files are refused", asyn
   }
   await Deno.remove(folder, { recursive: true });
 });
+
+Deno.test("events without a gamma ray are rejected on request", async () => {
+  const input = concat([eventOf(COMPTON), eventOf([{ at: [0, 20, 80], energy: 40 }])]);
+  const { output, account } = await runActor(tracking, { input, options: { method: "oft", keep_empty: false } });
+  assert.deepEqual([framesOf(output, gammas).length, { ...account.rejected }], [1, { "no gamma ray": 1 }]);
+});

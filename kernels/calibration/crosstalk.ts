@@ -33,8 +33,8 @@ export function invertCrosstalk(matrix: Crosstalk, path: string): Crosstalk {
   return right;
 }
 
-/** Refuses a file that is empty, incomplete or singular. */
-export function parseCrosstalk(text: string, path: string): Crosstalk {
+/** Refuses a file that is empty, incomplete or singular. The zeros that it has for `dead` segments are no fault. */
+export function parseCrosstalk(text: string, path: string, dead: number[] = []): Crosstalk {
   const rows = rowsOf(text, path), matrix = new Float64Array(ELEMENTS).fill(NaN);
   if (rows.length === 0) throw new InputError(`${path}: the crosstalk file is empty`);
   for (const row of rows) {
@@ -47,6 +47,7 @@ export function parseCrosstalk(text: string, path: string): Crosstalk {
   if (missing >= 0) {
     throw new InputError(`${path}: element ${missing % SEGMENTS} ${Math.floor(missing / SEGMENTS)} is missing`);
   }
+  for (const segment of dead) matrix[(SEGMENTS + 1) * segment] ||= 1;
   invertCrosstalk(matrix, path);
   return matrix;
 }
