@@ -78,16 +78,22 @@ for (const workers of [0, 2]) {
   });
 }
 
-Deno.test("frames that leave no gap are still cut, with a warning", async () => {
+Deno.test("frames that leave no gap are still cut, with a warning if events are built from them", async () => {
   using scratch = new Scratch({ "in.adf": concat(range(5000).map(() => psaFrame(7))) });
-  const result = await scratch.run({
-    read: { use: "adf-reader", files: "in.adf" },
-    see: witness("read", "log", { chunk_every: 1000 }),
-  });
+  const read = { use: "adf-reader", files: "in.adf" };
+  const result = await scratch.run({ read, see: witness("read", "log", { chunk_every: 1000 }) });
   const log = logOf(scratch, "log");
   assert.ok(result.complete && kindsOf(log).filter((kind) => kind === "enable").length > 2);
   assert.equal(log.flatMap(({ after }) => after).length, 5000);
-  assert.match(result.warnings[0], /no gap/);
+  assert.deepEqual(result.warnings, []);
+
+  const { warnings } = await scratch.run({
+    read,
+    see: witness("read", "again", { chunk_every: 1000 }),
+    build: { use: "event-builder", from: "read" },
+    save: { use: "adf-writer", from: "build", file: "events.adf" },
+  });
+  assert.match(warnings[0], /no gap/);
 });
 
 Deno.test("a scan on paced sources reaches every actor in order, drops no frame and splits no coincidence", async () => {

@@ -1,4 +1,5 @@
 import {
+  type Batch,
   BatchPool,
   Catalogue,
   choice,
@@ -15,9 +16,11 @@ import { AdfFile } from "../../runtime/storage/adf_file.ts";
 import { ChainedFiles, MergedFiles } from "../../runtime/storage/adf_files.ts";
 import { findChain } from "../../runtime/storage/find_files.ts";
 import { canBeShared, SharedAdfFiles } from "../../runtime/storage/shared_adf_files.ts";
+import { settlesWithin } from "../../runtime/storage/waiting.ts";
 
 const SURVEY_BYTES = 1 << 17;
 const MOST_FILES_SURVEYED = 256;
+const SILENCE_MS = 200;
 
 const pathsOf = ({ files, chain }: { files: string[]; chain: boolean }): string[] =>
   chain ? [...new Set(files.flatMap(findChain))] : files;
@@ -63,7 +66,8 @@ export default defineActor({
       warn,
       streams: options.streams,
     });
-    let empty = true, shared: SharedAdfFiles | undefined;
+    let empty = true, shared: SharedAdfFiles | undefined, next: Promise<Batch | undefined> | undefined;
+    const hasPipe = paths.map((path) => Deno.statSync(path)).some(({ isFile, isDirectory }) => !isFile && !isDirectory);
 
     function checkForEmptyFiles(): void {
       if (options.allow_empty) return;
@@ -80,7 +84,11 @@ export default defineActor({
 
     return {
       async produce(out): Promise<boolean> {
-        const batch = await files.next(out.pool);
+        next ??= files.next(out.pool);
+        // A silent pipe must not keep the run from hearing that it is to stop.
+        if (hasPipe && !await settlesWithin(SILENCE_MS, next)) return true;
+        const batch = await next;
+        next = undefined;
         if (batch) empty &&= batch.count === 0, out.send(batch);
         else checkForEmptyFiles();
         return batch !== undefined;

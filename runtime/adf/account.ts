@@ -14,6 +14,10 @@ export interface Account {
   trimmed: Record<string, number>;
   /** Frames, at any depth, that fired the trigger. */
   matched: number;
+  /** What an actor at the edge of the run has met beside its frames, such as stray packets. It did no harm. */
+  counted?: Record<string, number>;
+  /** What such an actor could not get or deliver. Anything here makes the run incomplete. */
+  lost?: Record<string, number>;
 }
 
 const reasons = (): Record<string, number> => Object.create(null);
@@ -45,6 +49,9 @@ export function sumAccounts(accounts: Account[]): Account {
     for (const key of ["in", "passed", "consumed", "created", "out", "matched"] as const) sum[key] += account[key];
     for (const key of ["rejected", "trimmed"] as const) {
       for (const [reason, frames] of Object.entries(account[key])) tally(sum[key], reason, frames);
+    }
+    for (const key of ["counted", "lost"] as const) {
+      for (const [what, count] of Object.entries(account[key] ?? {})) tally(sum[key] ??= reasons(), what, count);
     }
   }
   return sum;

@@ -55,7 +55,7 @@ async function send({ connect, json }: Flags, order?: object): Promise<void> {
 async function printUrl({ connect, json }: Flags): Promise<void> {
   const [{ call, findTarget }, { formatAddress }] = await Promise.all([
     import("../monitor/client.ts"),
-    import("../monitor/address.ts"),
+    import("../storage/net/address.ts"),
   ]);
   const target = findTarget(connect);
   await call(target, "/api/token", {});

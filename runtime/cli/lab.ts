@@ -8,7 +8,7 @@ async function lab(flags: PluginFlags & { listen: string; plugin?: string }): Pr
   if (!flags.plugin && (flags.set || flags.registry)) throw new InputError("--set and --registry need --plugin");
   const [{ identityOf }, { formatAddress, parseAddress }, { serveToBrowsers }, { labRoutes }] = await Promise.all([
     import("./built_ins.ts"),
-    import("../monitor/address.ts"),
+    import("../storage/net/address.ts"),
     import("../monitor/server.ts"),
     import("../web/site.ts"),
   ]);

@@ -72,11 +72,13 @@ export function formatAccounts(totals: RunReport["totals"]): string {
     ["actor", "in", "passed", "consumed", "rejected", "created", "out"],
     ...accounts.map(([name, a]) => [name, a.in, a.passed, a.consumed, total(a.rejected), a.created, a.out]),
   ]);
-  const reasons = accounts.flatMap(([name, { rejected, trimmed }]) => [
+  const reasons = accounts.flatMap(([name, { rejected, trimmed, counted = {}, lost = {} }]) => [
     ...Object.entries(rejected).map(([reason, frames]) => `${name} rejected ${formatCount(frames)}: ${reason}`),
     ...Object.entries(trimmed).map(([reason, frames]) =>
       `${name} took ${formatCount(frames)} out of events: ${reason}`
     ),
+    ...Object.entries(counted).map(([what, count]) => `${name} counted ${formatCount(count)}: ${what}`),
+    ...Object.entries(lost).map(([what, count]) => `${name} lost ${formatCount(count)}: ${what}`),
   ]);
   return [table, ...reasons].join("\n");
 }

@@ -2,9 +2,9 @@
 import * as v from "valibot";
 import { InputError } from "../adf/error.ts";
 import type { Run, RunResult } from "../engine/run.ts";
-import { formatAddress, parseAddress } from "../monitor/address.ts";
 import { Monitor } from "../monitor/monitor.ts";
 import { type Routes, serve } from "../monitor/server.ts";
+import { formatAddress, parseAddress } from "../storage/net/address.ts";
 import { ORDERS } from "./orders.ts";
 import { onSignals } from "./signals.ts";
 

@@ -10,6 +10,8 @@ export interface ControlSettings {
   metered: boolean;
   /** Frames this many ticks apart, or closer, may belong to one event. */
   coincidenceTicks: number;
+  /** Whether the run builds events, which a transition could split. */
+  builds: boolean;
   /** A request for a chunk waits until this long after the last enable. */
   holdOffMs: number;
   /** What each enable carries. */
@@ -125,7 +127,7 @@ export class Control {
   }
 
   async #findBoundary(): Promise<number> {
-    const { coincidenceTicks } = this.settings;
+    const { coincidenceTicks, builds } = this.settings;
     let limit = Math.max(...await this.ask({ kind: "hold" }));
     for (let round = 1;; round++) {
       const outlooks = await this.ask({ kind: "scout", limit, wantsTimes: true });
@@ -134,7 +136,9 @@ export class Control {
       if (round === MOST_ROUNDS) break;
       limit = Math.max(limit, reachOf(outlooks));
     }
-    this.warn(`the frames leave no gap of ${coincidenceTicks} ticks, so a transition may fall inside a coincidence`);
+    if (builds) {
+      this.warn(`the frames leave no gap of ${coincidenceTicks} ticks, so a transition may fall inside a coincidence`);
+    }
     return limit;
   }
 }

@@ -1,4 +1,5 @@
 // What has gone wrong in a run, what that means for each actor's output, and how to say it.
+import type { Account } from "../adf/mod.ts";
 import type { PlanNode } from "../topology/plan.ts";
 import type { Failure } from "./protocol.ts";
 
@@ -35,8 +36,18 @@ export class Failures {
     else if (![...lost].some((other) => nodes[other].group === nodes[node].group)) {
       this.warn(`${this.#describe(failure)} (it is optional, so the run goes on)`);
     }
-    lost.add(node);
-    nodes.forEach(({ inputs }, later) => inputs.some((input) => lost.has(input)) && lost.add(later));
+    this.#lose(node);
+  }
+
+  /** What an actor has lost does not end the run, but leaves all that it feeds incomplete. */
+  addLosses(accounts: Account[]): void {
+    accounts.forEach(({ lost = {} }, node) => {
+      for (const [what, count] of Object.entries(lost)) {
+        const failure = { node, message: `lost ${count}: ${what}`, progress: Infinity };
+        if (!this.nodes[node].optional) this.#failures.push(failure);
+        this.#lose(node);
+      }
+    });
   }
 
   /** The earliest in the data comes first. */
@@ -46,6 +57,12 @@ export class Failures {
     return this.#failures
       .toSorted((a, b) => time(a) - time(b) || (a.node ?? 0) - (b.node ?? 0) || position(a) - position(b))
       .map((failure) => ({ text: this.#describe(failure), stack: failure.stack }));
+  }
+
+  #lose(node: number): void {
+    const { nodes, lost } = this;
+    lost.add(node);
+    nodes.forEach(({ inputs }, later) => inputs.some((input) => lost.has(input)) && lost.add(later));
   }
 
   #describe({ node, origin, timestamp, message }: Failure): string {

@@ -1,4 +1,5 @@
 // Runs the stages that were placed on one thread.
+import process from "node:process";
 import { type BatchPool, type Catalogue, emptyAccount, sumAccounts } from "../adf/mod.ts";
 import type { Outcome } from "../sdk/actor.ts";
 import { type ActorHandle, Fault, isExpected } from "../sdk/driver.ts";
@@ -21,6 +22,11 @@ import { Starter } from "./starter.ts";
 import { ActorStep, PrimerStep, type Step } from "./steps.ts";
 
 const TICK_MS = 200;
+
+function threadCpuMs(): number {
+  const { user, system } = process.threadCpuUsage();
+  return (user + system) / 1000;
+}
 
 function applyTo(source: Source | SharedSource, command: SourceCommand): unknown {
   if (command.kind === "stop") return source.stop(command.progress);
@@ -49,6 +55,7 @@ export class Host {
   #splits = new Map<Stage, Split>();
   #probes?: Probes;
   #began = performance.now();
+  #cpuMsBefore = 0;
 
   constructor(private readonly tell: (notice: Notice) => void) {}
 
@@ -93,7 +100,6 @@ export class Host {
         if (!driver) return;
         slots.set(node, new Slot(driver, start, isolating[node], complain));
         slots.get(node)!.tap = this.#probes?.tap(node, (message) => this.tell({ kind: "warning", node, message }));
-        // A live producer mostly waits for the clock.
         if (!isLive(nodes[node])) slots.get(node)!.stopwatch = this.#probes?.stopwatch;
         slots.get(node)!.onTransition = (transition) => this.#probes?.pass(node, transition, slots.get(node)!.seen);
       }
@@ -167,7 +173,7 @@ export class Host {
   }
 
   async #run(): Promise<void> {
-    this.#began = performance.now();
+    this.#began = performance.now(), this.#cpuMsBefore = threadCpuMs();
     const timer = setInterval(() => {
       for (const [, slot] of this.#allSlots()) slot.tick();
       this.#tellStatus();
@@ -265,7 +271,15 @@ export class Host {
     return [...this.#slots.values()].flatMap((slots) => [...slots]);
   }
 
+  /** A live producer mostly waits, and may work between its calls. It has its own thread, and is charged for that. */
+  #chargeLiveProducers(): void {
+    const slots = this.#allSlots();
+    if (!this.#probes || !slots.every(([node]) => isLive(this.#setup.nodes[node]))) return;
+    for (const [, slot] of slots) slot.busyMs = (threadCpuMs() - this.#cpuMsBefore) / slots.length;
+  }
+
   #tellStatus(): void {
+    this.#chargeLiveProducers();
     const slots = this.#allSlots(), splits = [...this.#splits], byNode = new Map(slots);
     const clock = (performance.now() - this.#began) / 1000;
     const status: Status = {
@@ -290,6 +304,7 @@ export class Host {
           clock,
         })),
       ],
+      calling: slots.flatMap(([node, { calling }]) => calling ? node : []),
       routed: splits.flatMap(([stage, { routed }]) =>
         stage.outputs.map((
           channel,

@@ -88,6 +88,8 @@ export interface Status {
   slots: SlotStatus[];
   /** By channel, and only for a watcher: its recent mean fill from 0 to 1, and the frames that it has dropped. */
   channels: { channel: number; fill: number; dropped: number }[];
+  /** The nodes that are inside a hook. */
+  calling: number[];
   /** What splits have sent. */
   routed: [split: number, node: number, frames: number][];
   /** Frames that came to a merge after their time. */

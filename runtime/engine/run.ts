@@ -7,6 +7,7 @@ import { type Fingerprint, Fingerprints } from "../storage/fingerprints.ts";
 import { isLive, type Plan, recordingNodes } from "../topology/plan.ts";
 import { Control } from "./control.ts";
 import { Failures } from "./failures.ts";
+import { findHung } from "./hung.ts";
 import { Ledger } from "./ledger.ts";
 import { isolatingNodes, LiveClock, nodesNamed } from "./live.ts";
 import { DEFAULT_LIMITS, endsOf, type Limits, place } from "./placement.ts";
@@ -135,6 +136,7 @@ export class Run {
     const { accounts, failures: imbalances } = this.#ledger.settle(endedEarly, failures.lost),
       totals = this.#totals(accounts);
     for (const imbalance of imbalances) this.#fail(imbalance);
+    failures.addLosses(accounts);
     if (!endedEarly) this.#warnOfOddities(totals);
     const outcome = { complete: !endedEarly && !failures.fatal, accounts: totals };
     // A thread that is stuck may never answer; the others must be left to finish their files.
@@ -160,6 +162,7 @@ export class Run {
 
   /** Producers stop, and what they have given is taken to the end. */
   interrupt(): void {
+    if (!this.#interrupted) this.#giveUpIfHung();
     this.#interrupted = true;
     this.#threads.askSources({ kind: "stop", progress: -Infinity });
   }
@@ -259,6 +262,7 @@ export class Run {
       {
         metered: !this.live && this.#records,
         coincidenceTicks: Math.max(LEAST_COINCIDENCE_TICKS, widest.reduce((a, b) => a + b, 0)),
+        builds: nodes.some(({ actor }) => actor?.manifest.role === "builder"),
         holdOffMs: this.live ? this.#limits.holdOffMs : 0,
         filter: () => this.filter,
       },
@@ -306,6 +310,21 @@ export class Run {
       else {
         this.#fail({ node, message: this.#noAcknowledgement, progress: Infinity });
         for (const other of late) this.#failures.lost.add(other);
+        return this.#stuck.resolve();
+      }
+    }
+  }
+
+  /** An actor that hangs keeps its source waiting, so that the end of the run would never set out. */
+  async #giveUpIfHung(): Promise<void> {
+    const { nodes } = this.plan, { transitionMs } = this.#limits, recording = recordingNodes(nodes);
+    const goesOn = (): boolean => !this.#over && !(this.live && this.#sourcesLeft === 0);
+    for (let node; (node = await findHung(this.#ledger, transitionMs, goesOn)) !== undefined;) {
+      const message = `it has made no progress for ${transitionMs / 1000} s since the run was told to end`;
+      if (this.live && recording[node]) this.#warn(`${nodes[node].name}: ${message}`);
+      else {
+        this.#fail({ node, message, progress: Infinity });
+        this.#failures.fatal = true;
         return this.#stuck.resolve();
       }
     }

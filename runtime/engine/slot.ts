@@ -42,6 +42,10 @@ export class Slot {
     return sumAccounts([this.#account, this.driver.account]);
   }
 
+  get calling(): boolean {
+    return this.#waiting > 0;
+  }
+
   /** Runs `job` when no other is calling the actor's hooks. */
   inTurn<Result>(job: () => Promise<Result>): Promise<Result> {
     this.#waiting++;
@@ -110,7 +114,7 @@ export class Slot {
   }
 
   tick(): void {
-    if (!this.driver.tick || this.#waiting > 0 || this.failed || this.seen === Infinity) return;
+    if (!this.driver.tick || this.calling || this.failed || this.seen === Infinity) return;
     this.inTurn(() => this.driver.tick!().catch((fault) => this.fail(fault, -Infinity, -Infinity)));
   }
 }

@@ -1,6 +1,7 @@
 // Talks to the HTTP interface of a run.
 import { InputError } from "../adf/error.ts";
-import { type Address, formatAddress, isLoopback, localListeners, parseAddress } from "./address.ts";
+import { type Address, formatAddress, isLoopback, parseAddress } from "../storage/net/address.ts";
+import { localListeners } from "./address.ts";
 
 interface Target extends Address {
   token?: string;

@@ -25,9 +25,12 @@ export function metricsOf(status: Status, watch?: Pick<Alarms, "raised" | "disks
   const ofChannels = (key: "fill" | "dropped"): Sample[] =>
     channels.map(({ from, to, [key]: value }) => [{ from, to, stage: groupOf.get(to)! }, value]);
   const ifKnown = (value?: number, labels = {}): Sample[] => value === undefined ? [] : [[labels, value]];
-  const rejected = actors.flatMap(({ name, group, account }) =>
-    Object.entries(account.rejected).map(([reason, frames]): Sample => [{ actor: name, stage: group, reason }, frames])
-  );
+  const byReason = (key: "rejected" | "counted" | "lost"): Sample[] =>
+    actors.flatMap(({ name, group, account }) =>
+      Object.entries(account[key] ?? {}).map((
+        [reason, count],
+      ): Sample => [{ actor: name, stage: group, reason }, count])
+    );
   const raised = Object.entries(watch?.raised ?? {});
   const text = [
     family("run_number", "The number of the run.", ifKnown(run)),
@@ -35,7 +38,9 @@ export function metricsOf(status: Status, watch?: Pick<Alarms, "raised" | "disks
     family("run_progress_ratio", "How much of a replay's input has been read.", ifKnown(fraction)),
     family("frames_in_total", "Frames that an actor has taken.", ofActors(({ account }) => account.in)),
     family("frames_out_total", "Frames that an actor has given.", ofActors(({ account }) => account.out)),
-    family("frames_rejected_total", "Frames that an actor has rejected, by reason.", rejected),
+    family("frames_rejected_total", "Frames that an actor has rejected, by reason.", byReason("rejected")),
+    family("network_incidents_total", "What an actor has met on the network without harm.", byReason("counted")),
+    family("network_losses_total", "What an actor has lost on the network.", byReason("lost")),
     family("busy_seconds_total", "Time that an actor has spent on frames.", ofActors(({ busySeconds }) => busySeconds)),
     family("actor_masked", "1 while an actor is masked.", ofActors(({ masked }) => masked)),
     family("queue_fill_ratio", "How full a queue is.", ofChannels("fill")),

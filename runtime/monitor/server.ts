@@ -1,7 +1,8 @@
 // The HTTP interface of a run. Reading needs nothing; whatever changes state needs the token.
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { InputError } from "../adf/error.ts";
-import { type Address, announce, formatAddress, isLoopback } from "./address.ts";
+import { type Address, formatAddress, isLoopback } from "../storage/net/address.ts";
+import { announce } from "./address.ts";
 
 /**
  * By method and path, as in "GET /api/status". The result is sent as JSON, unless it is a `Response`; an `InputError`

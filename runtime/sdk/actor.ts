@@ -69,6 +69,8 @@ export interface Hooks<View extends Frame = Frame> {
   progress?(): number;
   /** Set by a producer whose input has no end: stopping it leaves the run complete. */
   endless?: boolean;
+  /** For built-in actors: counts that they keep up to date until `endRun` returns, and that their account shows. */
+  tallies?: Pick<Account, "counted" | "lost">;
 
   /**
    * For actors that hold frames back. No frame earlier than `watermark` will come, if the input is in order.

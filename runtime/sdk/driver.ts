@@ -93,6 +93,7 @@ export class Driver implements ActorHandle {
     readonly spectra: ReadonlyMap<string, Spectrum> = new Map(),
   ) {
     if (hooks.tick) this.tick = () => this.#guard(() => hooks.tick!());
+    Object.assign(this.account, hooks.tallies);
     this.#isConsumer = actor.role === "consumer";
     this.#out = new AccountedOutput(new BatchWriter(pool), this.account);
     const { needs } = actor.trigger ?? {};

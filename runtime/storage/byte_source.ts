@@ -12,8 +12,13 @@ export class ByteSource {
   #ended = false;
   #checksum = new RunningChecksum("input");
 
-  constructor(private readonly path: string) {
-    this.#file = Deno.openSync(path);
+  /** A named pipe opens only when it has a writer, and the thread must not wait for that. */
+  static async open(path: string): Promise<ByteSource> {
+    return new ByteSource(path, Deno.statSync(path).isFile ? Deno.openSync(path) : await Deno.open(path));
+  }
+
+  private constructor(private readonly path: string, file: Deno.FsFile) {
+    this.#file = file;
     const { isFile, size } = this.#file.statSync();
     this.#isPipe = !isFile;
     this.size = isFile ? size : 0;

@@ -16,7 +16,7 @@ export class InputStream implements Disposable {
   }
 
   static async open(path: string): Promise<InputStream> {
-    const source = new ByteSource(path), magic = await source.peekNumber(4);
+    const source = await ByteSource.open(path), magic = await source.peekNumber(4);
     if (!isGzip(magic) && !isZstd(magic)) return new InputStream(path, source);
     const { gunzip, unzstd } = await import("./decompress.ts");
     return new InputStream(path, source, (isGzip(magic) ? gunzip : unzstd)(source));

@@ -1,6 +1,6 @@
 // A server with the status of a run of 180 crystals that is in trouble, and whose names try to be markup and escapes.
 import { crystalName, emptyAccount } from "../../runtime/adf/mod.ts";
-import { formatAddress } from "../../runtime/monitor/address.ts";
+import { formatAddress } from "../../runtime/storage/net/address.ts";
 import { serve } from "../../runtime/monitor/server.ts";
 import { range } from "./frames.ts";
 
