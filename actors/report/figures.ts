@@ -1,6 +1,7 @@
 // Gathers all that the report shows.
 import { type Account, type Axis, type Catalogue, Filler, type Frame, psa, Spectrum, type SpectrumData } from "agaflow";
-import { measurePeak, type Peak } from "./peak.ts";
+import { sum } from "../../kernels/common/statistics.ts";
+import { fitAround, type Peak } from "../../kernels/peaks/fit.ts";
 import { Score } from "./score.ts";
 
 export interface Figures {
@@ -19,17 +20,17 @@ export interface Figures {
   accounts: Record<string, Account>;
 }
 
-const sumOf = (counts: Float64Array): number => counts.reduce((sum, count) => sum + count, 0);
-
 const BINS_A_KEV = 4, HIGHEST_KEV = 100_000;
 /** A line is measured if it is at least this share of all that was emitted. */
 const LEAST_LINE_SHARE = 0.02;
+/** With room for Doppler broadening. */
+const likelyFwhm = (keV: number): number => 2 + 0.005 * keV;
 
 /** Without a given end, spectra stop a little past this share of their counts. */
 const SHOWN_SHARE = 0.99, SHOWN_MARGIN = 1.1, SHOWN_STEP_KEV = 500;
 
 function fittingEnd({ counts }: Spectrum): number {
-  let missing = SHOWN_SHARE * sumOf(counts);
+  let missing = SHOWN_SHARE * sum(counts);
   const keV = counts.findIndex((count) => (missing -= count) <= 0) / BINS_A_KEV;
   return Math.min(HIGHEST_KEV, SHOWN_STEP_KEV * (1 + Math.floor(SHOWN_MARGIN * keV / SHOWN_STEP_KEV)));
 }
@@ -38,7 +39,7 @@ function cutAt({ x, counts, outside }: Spectrum, keV: number): SpectrumData {
   const bins = Math.ceil(BINS_A_KEV * keV);
   return {
     x: { ...x, to: bins / BINS_A_KEV, bins },
-    outside: outside + sumOf(counts.subarray(bins)),
+    outside: outside + sum(counts.subarray(bins)),
     counts: [...counts.subarray(0, bins)],
   };
 }
@@ -91,11 +92,11 @@ export class FigureCollector {
       emitted,
       efficiency: peaks / emitted,
       peakToTotal: peaks / Math.max(1, tracked),
-      meanError: errorSum / Math.max(1, sumOf(errors.counts) + errors.outside),
+      meanError: errorSum / Math.max(1, sum(errors.counts) + errors.outside),
       errors: errors.toJSON(),
       lines: strong.sort((a, b) => a - b).flatMap((energy) => {
-        const peak = measurePeak(this.#fillers.tracked.spectrum, energy);
-        return peak ? { energy, ...peak } : [];
+        const peak = fitAround(this.#fillers.tracked.spectrum, { centre: energy, fwhm: likelyFwhm(energy) });
+        return peak ? { energy, centre: peak.centre, fwhm: peak.fwhm, counts: peak.counts } : [];
       }),
     };
     return { spectra: this.#spectra(highestKev), truth: emitted > 0 ? truth : undefined };

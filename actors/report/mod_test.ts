@@ -1,27 +1,9 @@
 import assert from "node:assert/strict";
-import { gammas, Spectrum, truth } from "agaflow";
+import { gammas, truth } from "agaflow";
 import { makeFrames, runActor } from "agaflow/testing";
 import { composite, concat, EVENT, frame, psaFrame } from "../../tests/support/frames.ts";
 import { Scratch } from "../../tests/support/run.ts";
 import report from "./mod.ts";
-import { measurePeak } from "./peak.ts";
-
-Deno.test("a peak's position, width and area are found over a background", () => {
-  for (const sigma of [0.6, 1, 6]) {
-    const spectrum = new Spectrum({ quantity: "", unit: "keV", from: 0, to: 2000, bins: 8000 });
-    spectrum.counts.forEach((_, bin) => {
-      spectrum.counts[bin] = 5 +
-        0.25 * 9000 * Math.exp(-(((bin + 0.5) / 4 - 1000.7) ** 2) / (2 * sigma ** 2)) /
-          (sigma * Math.sqrt(2 * Math.PI));
-    });
-    const { centre, fwhm, counts } = measurePeak(spectrum, 1000);
-    assert.ok(
-      Math.abs(centre - 1000.7) < 0.02 && Math.abs(fwhm / (2.3548 * sigma) - 1) < 0.03 && Math.abs(counts - 9000) < 30,
-      `${[centre, fwhm, counts]}`,
-    );
-    assert.equal(measurePeak(spectrum, 500), undefined);
-  }
-});
 
 /** Two gamma rays of 1000 keV; the first leaves 600 and 400 keV in segment 2 of crystal 1, at x = 10 and 20 mm. */
 function truthFrame() {

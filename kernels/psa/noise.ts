@@ -1,6 +1,7 @@
 // The noise of the segments' traces: what it is, and what is left of it in a bin.
 import { CHANNEL_DEAD, SEGMENTS } from "../../runtime/adf/layout.ts";
 import type { TracesView } from "../../runtime/adf/traces.ts";
+import { median } from "../common/statistics.ts";
 import { WHITENING } from "./layout.ts";
 
 /** First-order autoregressive noise. */
@@ -48,8 +49,6 @@ function noiseOf(frame: TracesView, dead: readonly number[]): Noise | undefined 
   }
   return count > 0 ? { sigma: Math.sqrt(squares / count), correlation: products / (squares || 1) } : undefined;
 }
-
-const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 /** From the baselines before the signals. Medians over the frames ignore pile-up. Undefined if there are too few. */
 export function measureNoise(frames: TracesView[], dead: readonly number[]): Noise | undefined {

@@ -1,6 +1,7 @@
 // What is emitted in a decay: a calibration source's cascades, lines, or a continuum.
 import { InputError } from "../../runtime/adf/error.ts";
 import { parseQuantity } from "../../runtime/sdk/units.ts";
+import { findIsotope } from "../common/isotopes.ts";
 import { GREATEST_ENERGY, LEAST_ENERGY, MAX_EMITTED, type Transport } from "./mod.ts";
 
 interface Line {
@@ -51,8 +52,7 @@ function readEnergy(text: string): number {
 }
 
 function readPart(text: string): Branch[] {
-  const spelling = (name: string): string => name.toLowerCase().replace(/^([a-z]+)-?(\d+)$/, "$2$1");
-  const isotope = Object.keys(ISOTOPES).find((name) => spelling(name) === spelling(text));
+  const isotope = findIsotope(text, Object.keys(ISOTOPES));
   if (isotope) return ISOTOPES[isotope];
   try {
     const [low, high = low, ...more] = text.split(/\s+to\s+/i).map(readEnergy);

@@ -2,6 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { seededRandom } from "../../kernels/common/random.ts";
+import { median } from "../../kernels/common/statistics.ts";
 import { BatchPool, BatchWriter, Catalogue, Frame, layout } from "../../runtime/adf/mod.ts";
 import { RunReader } from "../../runtime/storage/run/reader.ts";
 import { killAndRecover } from "../support/kills.ts";
@@ -25,8 +26,6 @@ function writeInput(path: string, frames: number, frameBytes: number): void {
   }
   file.syncSync();
 }
-
-const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 const record = async (bench: Workbench, chunk: string): Promise<number> =>
   (await bench.agaflow(["run", "record", "--set", "input=in.adf", "--set", `chunk_size=${chunk}`, "--out", "out"]))

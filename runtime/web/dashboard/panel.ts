@@ -1,11 +1,11 @@
 // One plot: spectra laid over each other, or a single one of two dimensions.
 import uPlot from "uplot";
+import { type Fit, fitPeak } from "../../../kernels/peaks/fit.ts";
 import { crystalName } from "../../adf/mod.ts";
 import type { SpectrumReply } from "../../monitor/api.ts";
 import type { Axis } from "../../sdk/spectrum.ts";
 import { compact, counted, html, span } from "../page/dom.ts";
 import { AXIS } from "../page/plot.ts";
-import { type Fit, fitPeak } from "./fit.ts";
 import { paintDensity } from "./density.ts";
 import { type Range, show, viewedRange, withRange } from "./view.ts";
 import { colourScale, refill } from "./widgets.ts";
@@ -142,7 +142,7 @@ export class Panel {
 
   update(curves: Curve[]): void {
     const [{ x, y, kind }] = this.curves = curves, range = kind === "1d" ? viewedRange("fit", unitOf(x)) : undefined;
-    this.#fits = curves.map(({ x, counts }) => range && fitPeak(x, counts, ...range));
+    this.#fits = curves.map(({ x, counts }) => range && fitPeak({ x, counts }, ...range));
     this.#chart.setData(
       y
         ? [[x.from, x.to], [y.from, y.to]]

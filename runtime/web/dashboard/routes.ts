@@ -13,7 +13,6 @@ async function bundleDashboard(): Promise<Record<string, string>> {
     import("@codemirror/lint"),
     import("@dagrejs/dagre"),
     import("fastest-levenshtein"),
-    import("ml-matrix"),
     import("uplot"),
   ]);
   return await bundle(ENTRIES);

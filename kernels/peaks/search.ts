@@ -1,0 +1,54 @@
+// Finds the peaks of a spectrum, of any width: windows that hold more counts than the one on either side.
+
+export interface Bump {
+  /** In bins. */
+  centre: number;
+  width: number;
+  /** Counts above the higher side. */
+  net: number;
+  /** In standard deviations. */
+  significance: number;
+}
+
+/** A wider window must do this much better than a narrower one, or an empty background would let it grow for ever. */
+const WIDTH_PENALTY = 0.1;
+const WIDTH_STEP = 1.5;
+
+/** The likelihood ratio against equal rates, which holds also for a handful of counts. */
+function significanceOf(inside: number, beside: number): number {
+  const term = (counts: number): number => counts > 0 ? counts * Math.log(2 * counts / (inside + beside)) : 0;
+  return Math.sqrt(2 * (term(inside) + term(beside)));
+}
+
+/** The strongest comes first. No window is wider than `widest` of its first bin. */
+export function findBumps(
+  counts: ArrayLike<number>,
+  leastSignificance: number,
+  most: number,
+  widest: (bin: number) => number = () => Infinity,
+): Bump[] {
+  const bins = counts.length, sums = new Float64Array(bins + 1), found: (Bump & { score: number })[] = [];
+  for (let bin = 0; bin < bins; bin++) sums[bin + 1] = sums[bin] + counts[bin];
+  // The likelihood ratio is at most this factor above the cheap net^2 / (inside + beside).
+  const roughLeast = leastSignificance ** 2 / (2 * Math.LN2);
+  for (let width = 1; 3 * width <= bins; width = Math.ceil(WIDTH_STEP * width)) {
+    let last: typeof found[number] | undefined;
+    for (let first = width; first + 2 * width <= bins; first += Math.ceil(width / 4)) {
+      const end = first + width, inside = sums[end] - sums[first];
+      const beside = Math.max(0, sums[first] - sums[first - width], sums[end + width] - sums[end]),
+        net = inside - beside;
+      if (net <= 0 || net * net < roughLeast * (inside + beside) || width > widest(first)) continue;
+      const significance = significanceOf(inside, beside), score = significance / width ** WIDTH_PENALTY;
+      if (!(significance >= leastSignificance)) continue;
+      const bump = { centre: first + width / 2, width, net, significance, score };
+      if (!last || bump.centre - last.centre >= width) found.push(last = bump);
+      else if (score > last.score) Object.assign(last, bump);
+    }
+  }
+  const kept: Bump[] = [];
+  for (const bump of found.sort((a, b) => b.score - a.score)) {
+    if (kept.length === most) break;
+    if (kept.every(({ centre, width }) => Math.abs(centre - bump.centre) > (width + bump.width) / 2)) kept.push(bump);
+  }
+  return kept;
+}
