@@ -131,7 +131,10 @@ async function checkTraceFiles(page) {
   const raw = await outputOf(simulator, { crystals: "00A", decays: 1500, truth: true });
   const calibrated = await outputOf(preprocess, { calibration: "simulated" }, raw);
   const second = framesOf(await outputOf(analysis, { basis: "nominal" }, calibrated), psa)[1];
-  for (const [name, bytes] of [["<img src=x>.adf.gz", gzipSync(raw)], ["calibrated.adf", calibrated]]) {
+  using scratch = new Scratch({ raw });
+  const compressed = (await scratch.agaflow("adf", "cat", "raw", "--compress")).bytes;
+  const files = { "<img src=x>.adf.gz": gzipSync(raw), "calibrated.adf": calibrated, "compressed.adf": compressed };
+  for (const [name, bytes] of Object.entries(files)) {
     await drop(page, name, bytes);
     await page.click('#file-bar [aria-label="Next"]');
     const hits = await rowsOf(page, "#hits");

@@ -93,10 +93,10 @@ export default defineActor({
         else checkForEmptyFiles();
         return batch !== undefined;
       },
-      produceInTurn(turns, out): boolean {
+      async produceInTurn(turns, out): Promise<boolean> {
         shared ??= new SharedAdfFiles(paths, catalogue, (path) => source(path, "byte"));
-        const share = shared.next(turns, out.pool);
-        if (share) out.send(share.batch);
+        const share = await shared.next(turns, out.pool);
+        for (const batch of share?.batches ?? []) out.send(batch);
         if (share?.fault) throw share.fault;
         return share !== undefined;
       },

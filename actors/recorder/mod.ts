@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { defineActor, InputError, outputFolder, size } from "agaflow";
+import { COMPRESS_OPTION, compressor } from "../../runtime/storage/compression.ts";
 import { runName } from "../../runtime/storage/run/names.ts";
 import { StreamWriter } from "../../runtime/storage/run/writer.ts";
 
@@ -19,10 +20,11 @@ export default defineActor({
     folder: outputFolder("Where the run's folder, such as run_0001, is made. A relative path starts from --out.")
       .default("."),
     chunk_size: size("The size past which the stream asks for a new chunk.").min("1 kB").default("2 GB"),
+    compress: COMPRESS_OPTION,
   },
   preferredBatchBytes: ({ chunk_size }) => chunk_size / BATCHES_A_CHUNK,
 
-  start({ name, options, run, requestChunk }) {
+  async start({ name, options, run, requestChunk }) {
     const folder = join(options.folder, runName(run.number));
     if (existsSync(folder)) {
       throw new InputError(`${folder} exists, and a run is never overwritten. Choose another folder with --out.`);
@@ -34,6 +36,7 @@ export default defineActor({
     const actors = run.actors.filter((actor) =>
       !eachOf(name) || [eachOf(name), undefined].includes(eachOf(actor.name))
     );
+    const stored = await compressor(options.compress);
     let writer: StreamWriter | undefined, asked = false, syncedAt = 0;
 
     return {
@@ -47,7 +50,7 @@ export default defineActor({
         await writer?.transition(transition);
       },
       batch({ batch }): void {
-        writer!.write(batch);
+        writer!.write(stored(batch));
         if (asked || !writer!.pastLimit) return;
         asked = true;
         requestChunk();

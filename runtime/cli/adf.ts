@@ -32,7 +32,8 @@ export function declare(program: Command): void {
     .addHelpText("after", example("adf dump tracked.adf --type data:gammas --limit 10"))
     .action(async (files: string[], flags: SelectionFlags) => (await import("./adf_dump.ts")).dump(files, flags));
 
-  withSelection(adf.command("cat").description("copy frames to a plain ADF file"))
+  withSelection(adf.command("cat").description("copy frames to an ADF file; compressed traces are expanded"))
+    .option("--compress", "compress the traces, without loss; --plain gives the original back")
     .option("-o, --output <file>", "the file to write (default: standard output)")
     .option("--force", "replace the file if it exists")
     .addHelpText("after", example("adf cat 'psa_*.adf.gz' --crystal 00A --from '10 s' -o part.adf"))

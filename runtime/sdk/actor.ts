@@ -64,7 +64,7 @@ export interface Hooks<View extends Frame = Frame> {
   /** A producer adds frames until `out.full` or sooner, and returns whether it has more. A live one returns within 100 ms. */
   produce?(out: Output): Maybe<boolean>;
   /** In place of `produce`, for each copy of a `shareable` producer: takes one turn, and gives what that yields. */
-  produceInTurn?(turns: Turns, out: Output): boolean;
+  produceInTurn?(turns: Turns, out: Output): Maybe<boolean>;
   /** How much of its input a producer has given, from 0 to 1, if it knows. */
   progress?(): number;
   /** Set by a producer whose input has no end: stopping it leaves the run complete. */

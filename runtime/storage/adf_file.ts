@@ -1,18 +1,20 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Batch, BatchPool, Catalogue } from "../adf/mod.ts";
+import { expandStored } from "./compression.ts";
 import { cutOff, located, takeFrames } from "./frame_scan.ts";
 import { InputStream } from "./input_stream.ts";
 
 /** How long frames from a slow pipe wait for their batch to fill. A recorder could lose them meanwhile. */
 const PIPE_BATCH_MS = 100;
 
-/** One ADF file, read as batches of checked frames. */
+/** One ADF file, read as batches of checked frames. Compressed traces are expanded. */
 export class AdfFile implements Disposable {
   /** What was read past the last batch's frames. */
   #leftover: Uint8Array = new Uint8Array();
   /** A read of a pipe that the last batch did not wait for. It adds to the leftover. */
   #unfinishedRead?: Promise<unknown>;
   #isPipe: boolean;
+  #ready: Batch[] = [];
   #needed = 0;
   #fault?: unknown;
   #position = 0;
@@ -33,7 +35,22 @@ export class AdfFile implements Disposable {
 
   /** Undefined at the end. Damage is reported, with file and offset, after the last good frame has been given. */
   async next(pool: BatchPool): Promise<Batch | undefined> {
-    await this.#unfinishedRead;
+    while (this.#ready.length === 0) {
+      const position = this.#position, stored = await this.#nextStored(pool);
+      if (!stored) return undefined;
+      const { batches, fault } = await expandStored(stored, pool, this.catalogue);
+      if (fault) this.#fault = located(fault, this.stream.path, position, this.stream.compressed);
+      this.#ready = batches;
+    }
+    return this.#ready.shift();
+  }
+
+  [Symbol.dispose](): void {
+    this.stream[Symbol.dispose]();
+  }
+
+  async #nextStored(pool: BatchPool): Promise<Batch | undefined> {
+    if (!this.#fault) await this.#unfinishedRead;
     this.#unfinishedRead = undefined;
     while (!this.#fault) {
       const batch = pool.take(Math.max(this.#needed, this.#leftover.length));
@@ -51,10 +68,6 @@ export class AdfFile implements Disposable {
     throw this.#fault;
   }
 
-  [Symbol.dispose](): void {
-    this.stream[Symbol.dispose]();
-  }
-
   /** Returns whether the file goes on. */
   async #fill(batch: Batch): Promise<boolean> {
     let filled = this.#leftover.length, overdue: Promise<void> | undefined;
@@ -67,7 +80,7 @@ export class AdfFile implements Disposable {
       if (count === undefined) {
         this.#unfinishedRead = read.then(
           (count) => this.#leftover = batch.bytes.slice(batch.length, filled + count),
-          (error) => this.#fault = error,
+          (error) => this.#fault ??= error,
         );
         return true;
       }

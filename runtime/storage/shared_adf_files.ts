@@ -1,6 +1,7 @@
 // Plain ADF files, one after another, that several threads read in turns.
 import type { Batch, BatchPool, Catalogue } from "../adf/mod.ts";
 import type { Turns } from "../sdk/turns.ts";
+import { expandStored, type Expansion } from "./compression.ts";
 import { RunningChecksum } from "./fingerprints.ts";
 import { cutOff, located, takeFrames } from "./frame_scan.ts";
 import { isGzip, isZstd } from "./magic.ts";
@@ -9,7 +10,7 @@ import { isGzip, isZstd } from "./magic.ts";
 const FILE = 0, POSITION = 1, CHECKSUM = 2, BYTES_READ = 3;
 
 /** A batch, and the fault that ends the input after it, if any. */
-export interface Share {
+interface Share {
   batch: Batch;
   path: string;
   position: number;
@@ -37,8 +38,8 @@ export class SharedAdfFiles implements Disposable {
     this.#totalBytes = paths.reduce((sum, path) => sum + Deno.statSync(path).size, 0);
   }
 
-  /** Undefined at the end. Only reading takes a turn: the frames are checked while another copy reads. */
-  next(turns: Turns, pool: BatchPool): Share | undefined {
+  /** Undefined at the end. Only reading takes a turn: frames are checked and expanded while another copy reads. */
+  async next(turns: Turns, pool: BatchPool): Promise<Expansion | undefined> {
     const share = turns.take((state) => state[FILE] < this.paths.length ? this.#read(state, pool) : undefined);
     if (!share) return undefined;
     const { batch, path, position } = share;
@@ -49,7 +50,8 @@ export class SharedAdfFiles implements Disposable {
       batch.truncate(frame);
       share.fault = error;
     }
-    return { ...share, fault: located(share.fault, path, position) };
+    const { batches, fault = share.fault } = await expandStored(batch, pool, this.catalogue);
+    return { batches, fault: located(fault, path, position) };
   }
 
   [Symbol.dispose](): void {

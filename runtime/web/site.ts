@@ -1,5 +1,6 @@
 // All that the lab's server gives out. Whatever is slow is made when it is first asked for.
 import { basisFile, loadSubspace, NOMINAL, sharedAnalyser } from "../../actors/psa/bases.ts";
+import { compressionKernel } from "../../kernels/compression/mod.ts";
 import { digitiserKernel } from "../../kernels/digitiser/mod.ts";
 import { SHAPES } from "../../kernels/geometry/mod.ts";
 import { preprocessKernel } from "../../kernels/preprocess/mod.ts";
@@ -39,7 +40,7 @@ export interface About {
 
 type Report = (activity: string, fraction?: number) => void;
 
-const KERNELS = [transportKernel, digitiserKernel, preprocessKernel, PSA_KERNEL, trackingKernel];
+const KERNELS = [transportKernel, digitiserKernel, preprocessKernel, PSA_KERNEL, trackingKernel, compressionKernel];
 
 async function preparedBasis(crystal: number, report: Report): Promise<Uint8Array> {
   const address = await loadSubspace(await basisFile(NOMINAL, crystal, report), report);

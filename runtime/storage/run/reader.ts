@@ -1,6 +1,7 @@
 // Reads a run as batches of checked frames, its streams merged by time. The order depends on the data alone, so
 // reading while the run is being written gives what reading afterwards does.
 import { setTimeout as sleep } from "node:timers/promises";
+import { holdsCompressed, type TraceCodec } from "../../../kernels/compression/mod.ts";
 import {
   type Batch,
   type BatchPool,
@@ -16,6 +17,7 @@ import {
   viewOf,
 } from "../../adf/mod.ts";
 import { suggest } from "../../sdk/setting.ts";
+import { traceCodec } from "../compression.ts";
 import { POLL_MS, RunFolder, type StreamFiles } from "./folder.ts";
 import type { Span } from "./index_file.ts";
 import { type Piece, recoveryAdvice, StreamReader } from "./stream_reader.ts";
@@ -48,6 +50,8 @@ interface Lane {
   data: DataView;
   at: number;
   source: number;
+  /** Whether the piece holds compressed traces. */
+  compressed?: boolean;
 }
 
 function chosen({ path, streams }: RunFolder, wanted?: string[]): StreamFiles[] {
@@ -65,6 +69,7 @@ export class RunReader implements Disposable {
   #lanes: Lane[];
   #heap = new TimeHeap();
   #writer?: BatchWriter;
+  #codec?: TraceCodec;
   #ready: Batch[] = [];
   #fault?: unknown;
   #openedAt = performance.now();
@@ -94,7 +99,7 @@ export class RunReader implements Disposable {
     if (this.#ready.length === 0 && !this.#fault) {
       const writer = this.#writer ??= new BatchWriter(pool);
       try {
-        this.#merge(writer);
+        while (this.#merge(writer) === "needs codec") this.#codec = await traceCodec();
       } catch (error) {
         this.#fault = error;
       }
@@ -112,10 +117,11 @@ export class RunReader implements Disposable {
   }
 
   /** Goes on until a batch is full, or the stream that is furthest behind has no more yet. */
-  #merge(writer: BatchWriter): void {
+  #merge(writer: BatchWriter): "needs codec" | undefined {
     const heap = this.#heap;
     while (heap.size > 0 && !writer.full) {
       const { rank } = heap, lane = this.#lanes[rank];
+      if (lane.compressed && !this.#codec) return "needs codec";
       if (lane.at < lane.data.byteLength) this.#copy(lane, writer);
       else {
         const piece = lane.reader.next();
@@ -133,6 +139,7 @@ export class RunReader implements Disposable {
   #load(lane: Lane, piece: Piece): void {
     if (piece.path !== lane.piece?.path) lane.source = this.reading.source?.(piece.path) ?? 0;
     lane.piece = piece, lane.data = viewOf(piece.bytes), lane.at = 0;
+    lane.compressed = holdsCompressed(lane.data, piece.bytes.length);
     this.storedPosition += piece.bytes.length;
   }
 
@@ -141,16 +148,18 @@ export class RunReader implements Disposable {
     lane.at += lengthAt(data, at);
     const timestamp = timestampAt(data, at);
     if ((isMark && !this.reading.marks) || timestamp < this.#from || timestamp > this.#to) return;
+    const { catalogue } = this.reading;
+    writer.source = lane.source;
+    writer.position = offset + at;
     try {
-      this.reading.catalogue.check(data, at);
+      catalogue.check(data, at);
+      if (lane.compressed) this.#codec!.expandFrame(data, at, writer, catalogue);
+      else writer.copy(data, at);
     } catch (error) {
       throw error instanceof FrameError
         ? new InputError(`${path}, byte ${offset + error.offset}: ${error.message}`)
         : error;
     }
-    writer.source = lane.source;
-    writer.position = offset + at;
-    writer.copy(data, at);
   }
 
   #waitsFor({ files, state }: StreamReader): boolean {

@@ -1,5 +1,6 @@
 // Walks a chunk without its index, and finds its way again after damage.
 import { crc32 } from "node:zlib";
+import { findCompressed, isIntact } from "../../../kernels/compression/mod.ts";
 import {
   Catalogue,
   checkedLength,
@@ -7,6 +8,7 @@ import {
   FrameError,
   idAt,
   layout,
+  lengthAt,
   MAX_FRAME_BYTES,
   runBlock,
   runTransition,
@@ -25,6 +27,13 @@ export type ChunkPart =
 
 const catalogue = new Catalogue();
 
+function compressedAreIntact(data: DataView, start: number, end: number): boolean {
+  for (let at = start; (at = findCompressed(data, at, end)) >= 0; at += lengthAt(data, at)) {
+    if (!isIntact(data, at, crc32)) return false;
+  }
+  return true;
+}
+
 /** The whole, sound frames at the start of a block that was not written to its end. */
 function wholeFrames(bytes: Uint8Array): Uint8Array {
   const data = viewOf(bytes);
@@ -34,6 +43,7 @@ function wholeFrames(bytes: Uint8Array): Uint8Array {
       const length = checkedLength(data, end);
       if (end + length > bytes.length) break;
       catalogue.check(data, end);
+      if (!compressedAreIntact(data, end, end + length)) break;
       end += length;
     }
   } catch (error) {

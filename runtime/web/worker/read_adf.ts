@@ -1,6 +1,19 @@
 // Reads the start of a dropped file, and finds its sound frames.
-import { Catalogue, checkedLength, FrameError, InputError, layout, lengthAt } from "../../adf/mod.ts";
+import crc32 from "crc-32";
+import { compressionKernel, holdsCompressed, TraceCodec } from "../../../kernels/compression/mod.ts";
+import {
+  Batch,
+  BatchPool,
+  BatchWriter,
+  Catalogue,
+  checkedLength,
+  FrameError,
+  InputError,
+  layout,
+  lengthAt,
+} from "../../adf/mod.ts";
 import { isGzip, isZstd } from "../../storage/magic.ts";
+import { loadKernel } from "../stand_ins/kernels.ts";
 
 const MOST_BYTES = 128e6;
 
@@ -29,30 +42,55 @@ async function readStart(stream: ReadableStream<Uint8Array>): Promise<{ data: Da
   return { data: new DataView(bytes.buffer, 0, length), fault };
 }
 
+/** Collects sound frames: where they lie, or as copies if there are traces to expand. */
+interface Collector {
+  /** False once no more will fit. */
+  add(offset: number): boolean;
+  finish(): Contents;
+}
+
+async function collectorFor(data: DataView, catalogue: Catalogue): Promise<Collector> {
+  const offsets: number[] = [];
+  if (!holdsCompressed(data, data.byteLength)) {
+    return { add: (offset) => offsets.push(offset) > 0, finish: () => ({ data, offsets }) };
+  }
+  const codec = new TraceCodec((await loadKernel(compressionKernel)).module, crc32.buf);
+  const writer = new BatchWriter(new BatchPool(MOST_BYTES));
+  return {
+    add: (offset) => (codec.expandFrame(data, offset, writer, catalogue), !writer.full),
+    finish(): Contents {
+      const batch = writer.take()[0] ?? Batch.join([]);
+      return { data: batch.data, offsets: Array.from({ length: batch.count }, (_, frame) => batch.offset(frame)) };
+    },
+  };
+}
+
 export async function readAdf(file: Blob): Promise<Contents> {
   if (file.size === 0) throw new InputError("the file is empty");
   const head = new DataView(await file.slice(0, 4).arrayBuffer());
   const magic = head.byteLength === 4 ? head.getUint32(0, true) : 0;
   if (isZstd(magic)) throw new InputError("the lab reads plain and gzip files; unpack this one with zstd -d");
   const stream = isGzip(magic) ? file.stream().pipeThrough(new DecompressionStream("gzip")) : file.stream();
-  const { data, fault } = await readStart(stream), end = data.byteLength, catalogue = new Catalogue(), offsets = [];
+  const { data, fault } = await readStart(stream), end = data.byteLength, catalogue = new Catalogue();
+  const collector = await collectorFor(data, catalogue);
   const located = (offset: number, message: string): string =>
     `byte ${offset}${isGzip(magic) ? " once decompressed" : ""}: ${message}`;
-  let at = 0, problem;
+  let at = 0, hasRoom = true, problem;
   try {
-    for (; at + layout.KEY_BYTES <= end && at + checkedLength(data, at) <= end; at += lengthAt(data, at)) {
+    for (; hasRoom && at + layout.KEY_BYTES <= end && at + checkedLength(data, at) <= end; at += lengthAt(data, at)) {
       catalogue.check(data, at);
-      offsets.push(at);
+      hasRoom = collector.add(at);
     }
-    if (end > MOST_BYTES) {
+    if (end > MOST_BYTES || !hasRoom) {
       const note = `Only its first ${MOST_BYTES / 1e6} MB are shown; agaflow adf cat cuts out another part.`;
-      return { data, offsets, note };
+      return { ...collector.finish(), note };
     }
     if (fault || at < end) problem = located(at, fault ?? "the file ends inside a frame: it is cut off, or is not ADF");
   } catch (error) {
     if (!(error instanceof FrameError)) throw error;
     problem = located(error.offset, error.message);
   }
-  if (problem && offsets.length === 0) throw new InputError(problem);
-  return { data, offsets, note: problem && `Shown up to ${problem}.` };
+  const contents = collector.finish();
+  if (problem && contents.offsets.length === 0) throw new InputError(problem);
+  return { ...contents, note: problem && `Shown up to ${problem}.` };
 }
