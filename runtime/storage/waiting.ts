@@ -5,3 +5,21 @@ export function settlesWithin(ms: number, promise: Promise<unknown>): Promise<bo
     promise.then(settled, settled);
   });
 }
+
+/** Wakes all tasks that wait for it. */
+export class Bell {
+  #waiting = new Set<() => void>();
+
+  /** Resolves at the next ring, or after `ms`. */
+  wait(ms: number): Promise<void> {
+    return new Promise((resolve) => {
+      const wake = (): void => (clearTimeout(timer), this.#waiting.delete(wake), resolve());
+      const timer = setTimeout(wake, ms);
+      this.#waiting.add(wake);
+    });
+  }
+
+  ring(): void {
+    for (const wake of this.#waiting) wake();
+  }
+}

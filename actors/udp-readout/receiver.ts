@@ -1,0 +1,108 @@
+// Reads a socket, follows the board that is talking, and checks its frames.
+import { type BatchWriter, type Catalogue, checkedLength, FrameError, layout } from "agaflow";
+import { formatAddress } from "../../runtime/storage/net/address.ts";
+import { Datagram, HEADER_BYTES, Kind } from "../../runtime/storage/net/datagram.ts";
+import { MOST_AT_ONCE } from "../../runtime/storage/net/udp_socket.ts";
+import { Stream, type Surroundings } from "./stream.ts";
+
+/** A board speaks every 20 ms. Until it has been silent this long, another stream is a stray and not its restart. */
+const TAKEOVER_MS = 500;
+const MOST_STREAMS_REMEMBERED = 64;
+/** Between them, the thread must hand on batches and ask for what is missing. */
+const MOST_A_TURN = 8 * MOST_AT_ONCE;
+
+export interface Settings extends Omit<Surroundings, "deliver"> {
+  catalogue: Catalogue;
+  writer: BatchWriter;
+}
+
+export class Receiver {
+  #around: Surroundings;
+  #stream?: Stream;
+  /** Of streams that are no longer open, whose stragglers must not open them again. */
+  #past: number[] = [];
+  #leaving = false;
+  #slots = Array.from({ length: MOST_AT_ONCE }, () => new Datagram());
+  #spare: Datagram[] = [];
+
+  constructor(private readonly settings: Settings) {
+    this.#around = { ...settings, deliver: (datagram) => this.#unpack(datagram) };
+    // What came before the run began is not part of it.
+    for (let left = settings.socket.capacity; left > 0 && settings.socket.receive(this.#slots) > 0;) left--;
+  }
+
+  get isDone(): boolean {
+    const state = this.#stream?.state;
+    return state !== "open" && (this.#leaving || (state !== undefined && !this.settings.endless));
+  }
+
+  /** Takes what has come by `now`, and returns how many datagrams that was; Infinity if it has left some. */
+  turn(now: number): number {
+    const slots = this.#slots;
+    let total = 0;
+    for (let count = MOST_AT_ONCE; count === MOST_AT_ONCE && total < MOST_A_TURN; total += count) {
+      count = this.settings.socket.receive(slots);
+      for (let index = 0; index < count; index++) {
+        if (this.#hear(slots[index], index, now)) slots[index] = this.#spare.pop() ?? new Datagram();
+      }
+    }
+    if (this.#stream?.state === "open") this.#stream.tend(now);
+    return total < MOST_A_TURN ? total : Infinity;
+  }
+
+  leave(): void {
+    this.#leaving = true;
+    this.#stream?.leave();
+  }
+
+  /** Returns whether the datagram has been kept. */
+  #hear(datagram: Datagram, index: number, now: number): boolean {
+    const { incidents } = this.settings, current = this.#stream;
+    if (!datagram.isSound || datagram.kind > Kind.end) return incidents.count("stray or garbled datagrams"), false;
+    if (datagram.stream === current?.id) {
+      if (current.state === "open") return current.hear(datagram, now);
+      if (datagram.kind === Kind.end) current.sayFarewell();
+      return false;
+    }
+    const isTaken = current?.state === "open" && (now - current.heardAt <= TAKEOVER_MS || !this.settings.endless);
+    if (isTaken || this.#past.includes(datagram.stream)) {
+      return incidents.count("datagrams of another stream"), false;
+    }
+    // The end of a stream that an earlier run has had must not end this one.
+    if (this.#leaving || this.isDone || (!current && datagram.kind === Kind.end && datagram.sequence > 0)) return false;
+    return this.#follow(datagram, index, now).hear(datagram, now);
+  }
+
+  #follow(datagram: Datagram, index: number, now: number): Stream {
+    const { incidents, socket } = this.settings, before = this.#stream, board = socket.senderOf(index);
+    if (before) {
+      if (before.state === "open") before.breakOff();
+      if (this.#past.push(before.id) > MOST_STREAMS_REMEMBERED) this.#past.shift();
+      incidents.count("restarts of the board");
+    } else if (datagram.frame > 0) {
+      incidents.warn(
+        `the board at ${formatAddress(board)} was sending already: this run has it from frame ${datagram.frame}`,
+      );
+    }
+    const start = before ? { sequence: 0, frame: 0 } : datagram;
+    return this.#stream = new Stream(datagram.stream, board, start, now, this.#around);
+  }
+
+  #unpack(datagram: Datagram): void {
+    const { catalogue, writer, incidents } = this.settings, { data, length: end, count } = datagram;
+    let good = 0, fault = "a frame goes past the end of its datagram";
+    for (let frame = 0, at = HEADER_BYTES; frame < count && at + layout.KEY_BYTES <= end; frame++) {
+      let length = Infinity;
+      try {
+        length = checkedLength(data, at);
+        if (at + length <= end) catalogue.check(data, at), writer.copy(data, at), good++;
+      } catch (error) {
+        if (!(error instanceof FrameError)) throw error;
+        fault = error.message;
+      }
+      at += length;
+    }
+    if (good < count) incidents.lose("frames that the board sent damaged", count - good, fault);
+    this.#spare.push(datagram);
+  }
+}

@@ -1,0 +1,139 @@
+// UDP through the C library of 64-bit Linux. Deno's own sockets take a call a datagram, and cannot enlarge their buffer.
+import { isIPv6 } from "node:net";
+import { viewOf } from "../../adf/mod.ts";
+import type { Address } from "./address.ts";
+import { type Datagram, MOST_DATAGRAM_BYTES } from "./datagram.ts";
+import { MOST_AT_ONCE, type UdpSocket } from "./udp_socket.ts";
+
+const SYMBOLS = {
+  socket: { parameters: ["i32", "i32", "i32"], result: "i32" },
+  bind: { parameters: ["i32", "buffer", "u32"], result: "i32" },
+  close: { parameters: ["i32"], result: "i32" },
+  setsockopt: { parameters: ["i32", "i32", "i32", "buffer", "u32"], result: "i32" },
+  getsockopt: { parameters: ["i32", "i32", "i32", "buffer", "buffer"], result: "i32" },
+  recvmmsg: { parameters: ["i32", "buffer", "u32", "i32", "pointer"], result: "i32" },
+  sendmmsg: { parameters: ["i32", "buffer", "u32", "i32"], result: "i32" },
+  poll: { parameters: ["buffer", "u64", "i32"], result: "i32", nonblocking: true },
+  inet_pton: { parameters: ["i32", "buffer", "buffer"], result: "i32" },
+  inet_ntop: { parameters: ["i32", "buffer", "buffer", "u32"], result: "pointer" },
+  __errno_location: { parameters: [], result: "pointer" },
+  strerror: { parameters: ["i32"], result: "pointer" },
+} as const;
+
+const AF_INET = 2, AF_INET6 = 10, SOCK_DGRAM = 2, SOCK_CLOEXEC = 0x80000;
+const SOL_SOCKET = 1, SO_SNDBUF = 7, SO_RCVBUF = 8, MSG_DONTWAIT = 0x40, POLLIN = 1;
+// struct mmsghdr, struct iovec, and struct sockaddr_in6, the larger of the two.
+const NAME = 0, NAME_LENGTH = 8, VECTORS = 16, VECTOR_COUNT = 24, RECEIVED = 56, MESSAGE_BYTES = 64;
+const BASE = 0, LENGTH = 8, VECTOR_BYTES = 16;
+const PORT = 2, HOST_4 = 4, HOST_6 = 8, NAME_BYTES = 28, HOST_TEXT_BYTES = 46;
+
+/** The kernel grants no more than net.core.rmem_max, and charges a jumbo datagram about twice its size. */
+const WANTED_BUFFER_BYTES = 64 << 20, CHARGED_BYTES = 2 * MOST_DATAGRAM_BYTES;
+
+const pointerTo = (bytes: Uint8Array<ArrayBuffer>): bigint => Deno.UnsafePointer.value(Deno.UnsafePointer.of(bytes));
+
+/** The arguments of one recvmmsg or sendmmsg. */
+class Messages {
+  readonly bytes = new Uint8Array(MOST_AT_ONCE * MESSAGE_BYTES);
+  readonly names = new Uint8Array(MOST_AT_ONCE * NAME_BYTES);
+  #data = viewOf(this.bytes);
+  #vectorBytes = new Uint8Array(MOST_AT_ONCE * VECTOR_BYTES);
+  #vectors = viewOf(this.#vectorBytes);
+
+  /** If it `sharesName`, all messages have the first. */
+  constructor(sharesName: boolean) {
+    for (let index = 0, at = 0; index < MOST_AT_ONCE; index++, at += MESSAGE_BYTES) {
+      this.#data.setBigUint64(at + NAME, pointerTo(this.names) + BigInt(sharesName ? 0 : index * NAME_BYTES), true);
+      this.#data.setUint32(at + NAME_LENGTH, NAME_BYTES, true);
+      this.#data.setBigUint64(at + VECTORS, pointerTo(this.#vectorBytes) + BigInt(index * VECTOR_BYTES), true);
+      this.#data.setUint32(at + VECTOR_COUNT, 1, true);
+    }
+  }
+
+  point(index: number, datagram: Datagram, length: number): void {
+    this.#vectors.setBigUint64(index * VECTOR_BYTES + BASE, datagram.pointer ??= pointerTo(datagram.bytes), true);
+    this.#vectors.setUint32(index * VECTOR_BYTES + LENGTH, length, true);
+  }
+
+  received(index: number): number {
+    return this.#data.getUint32(index * MESSAGE_BYTES + RECEIVED, true);
+  }
+}
+
+export class LinuxSocket implements UdpSocket {
+  readonly capacity: number;
+  #library = Deno.dlopen("libc.so.6", SYMBOLS);
+  #c = this.#library.symbols;
+  #family: number;
+  #descriptor: number;
+  #incoming = new Messages(false);
+  #outgoing = new Messages(true);
+  /** struct pollfd */
+  #watched: Int32Array<ArrayBuffer>;
+  #addressee?: Address;
+
+  constructor(local: Address) {
+    const c = this.#c, errno = new Deno.UnsafePointerView(c.__errno_location()!);
+    this.#family = isIPv6(local.hostname) ? AF_INET6 : AF_INET;
+    const name = this.#nameOf(local), size = Int32Array.of(WANTED_BUFFER_BYTES);
+    this.#descriptor = c.socket(this.#family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (this.#descriptor < 0 || c.bind(this.#descriptor, name, NAME_BYTES) < 0) {
+      const cause = Deno.UnsafePointerView.getCString(c.strerror(errno.getInt32())!);
+      this.close();
+      throw new Error(cause);
+    }
+    for (const option of [SO_SNDBUF, SO_RCVBUF]) c.setsockopt(this.#descriptor, SOL_SOCKET, option, size, 4);
+    c.getsockopt(this.#descriptor, SOL_SOCKET, SO_RCVBUF, size, Uint32Array.of(4));
+    this.#watched = Int32Array.of(this.#descriptor, POLLIN);
+    this.capacity = Math.floor(size[0] / CHARGED_BYTES);
+  }
+
+  receive(into: Datagram[]): number {
+    const messages = this.#incoming, room = Math.min(into.length, MOST_AT_ONCE);
+    for (let index = 0; index < room; index++) messages.point(index, into[index], into[index].bytes.length);
+    const count = Math.max(0, this.#c.recvmmsg(this.#descriptor, messages.bytes, room, MSG_DONTWAIT, null));
+    for (let index = 0; index < count; index++) into[index].length = messages.received(index);
+    return count;
+  }
+
+  senderOf(index: number): Address {
+    const name = this.#incoming.names.subarray(index * NAME_BYTES), text = new Uint8Array(HOST_TEXT_BYTES);
+    this.#c.inet_ntop(this.#family, this.#hostIn(name), text, text.length);
+    return {
+      hostname: new TextDecoder().decode(text.subarray(0, text.indexOf(0))),
+      port: viewOf(name).getUint16(PORT),
+    };
+  }
+
+  send(datagrams: Datagram[], to: Address): void {
+    const messages = this.#outgoing;
+    if (to !== this.#addressee) messages.names.set(this.#nameOf(this.#addressee = to));
+    for (let sent = 0; sent < datagrams.length;) {
+      const count = Math.min(MOST_AT_ONCE, datagrams.length - sent);
+      for (let index = 0; index < count; index++) {
+        messages.point(index, datagrams[sent + index], datagrams[sent + index].length);
+      }
+      sent += Math.max(1, this.#c.sendmmsg(this.#descriptor, messages.bytes, count, 0));
+    }
+  }
+
+  readable(ms: number): Promise<unknown> {
+    return this.#c.poll(this.#watched, 1n, ms);
+  }
+
+  close(): void {
+    this.#c.close(this.#descriptor);
+    this.#library.close();
+  }
+
+  #hostIn(name: Uint8Array<ArrayBuffer>): Uint8Array<ArrayBuffer> {
+    return name.subarray(this.#family === AF_INET ? HOST_4 : HOST_6);
+  }
+
+  #nameOf({ hostname, port }: Address): Uint8Array<ArrayBuffer> {
+    const name = new Uint8Array(new ArrayBuffer(NAME_BYTES)), data = viewOf(name);
+    data.setUint16(0, this.#family, true), data.setUint16(PORT, port);
+    this.#c.inet_pton(this.#family, new TextEncoder().encode(`${hostname}\0`), this.#hostIn(name));
+    return name;
+  }
+}
