@@ -1,6 +1,6 @@
 // Takes frames from one connection after another.
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Catalogue, FrameError, hasKnownForm, idAt, layout, lengthAt, MAX_FRAME_BYTES } from "agaflow";
+import { hasKnownForm, idAt, layout, lengthAt, MAX_FRAME_BYTES } from "agaflow";
 import type { Inbox } from "../../runtime/storage/net/inbox.ts";
 import type { Incidents } from "../../runtime/storage/net/incidents.ts";
 import { type Endpoint, hangUp, writeAll } from "../../runtime/storage/net/tcp.ts";
@@ -40,7 +40,6 @@ export class Intake {
   constructor(
     private readonly endpoint: Endpoint,
     readonly inbox: Inbox,
-    private readonly catalogue: Catalogue,
     private readonly incidents: Incidents,
     private readonly endless: boolean,
   ) {
@@ -139,21 +138,12 @@ export class Intake {
     const { splitter, connection } = caller, { data } = splitter;
     for (let at; (at = splitter.next()) >= 0;) {
       if (isNote(idAt(data, at))) this.#read(this.#note.moveTo(data, at), caller);
-      else this.#take(data, at, caller);
+      else {
+        if (caller.confirms) this.#stream!.position += lengthAt(data, at);
+        this.inbox.add(data, at);
+      }
     }
-    this.inbox.update();
     if (caller.confirms) await writeAll(connection, note(Note.have, this.#stream!.id, this.#stream!.position));
-  }
-
-  #take(data: DataView, at: number, { confirms }: Caller): void {
-    if (confirms) this.#stream!.position += lengthAt(data, at);
-    try {
-      this.catalogue.check(data, at);
-      this.inbox.writer.copy(data, at);
-    } catch (error) {
-      if (!(error instanceof FrameError)) throw error;
-      this.incidents.lose("frames that came damaged", 1, error.message);
-    }
   }
 
   #read({ id, stream, position }: NoteView, caller: Caller): void {

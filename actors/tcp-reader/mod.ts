@@ -1,4 +1,5 @@
 import { defineActor, duration, flag } from "agaflow";
+import { traceCodec } from "../../runtime/storage/compression.ts";
 import { BUFFER, Inbox } from "../../runtime/storage/net/inbox.ts";
 import { Incidents } from "../../runtime/storage/net/incidents.ts";
 import { ENDPOINT, Endpoint, TCP_CAPABILITIES } from "../../runtime/storage/net/tcp.ts";
@@ -17,13 +18,15 @@ export default defineActor({
     buffer: BUFFER,
   },
 
-  start({ options, catalogue, warn }) {
+  async start({ options, catalogue, warn }) {
+    const codec = await traceCodec();
     const endpoint = new Endpoint(options), incidents = new Incidents(warn), { endless, patience, buffer } = options;
+    const admission = { catalogue, codec, incidents, limitBytes: buffer };
     let intake: Intake | undefined;
     return {
       tallies: incidents.tallies,
       async produce(out): Promise<boolean> {
-        intake ??= new Intake(endpoint, new Inbox(out.pool, buffer), catalogue, incidents, endless);
+        intake ??= new Intake(endpoint, new Inbox(out.pool, admission), incidents, endless);
         await intake.inbox.giveNext(out);
         return !intake.hasEnded(patience / 1e6) || endless;
       },

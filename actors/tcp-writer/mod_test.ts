@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { hangUp, writeAll } from "../../runtime/storage/net/tcp.ts";
-import { concat, parse } from "../../tests/support/frames.ts";
+import { composite, concat, EVENT, parse, range } from "../../tests/support/frames.ts";
 import { assertSame, receiving, variedFrames } from "../../tests/support/network.ts";
 import { freeTcpPort } from "../../tests/support/ports.ts";
 import { Scratch } from "../../tests/support/run.ts";
+import { noisyTraces } from "../../tests/support/traces.ts";
 
 const FRAMES = variedFrames(3000);
 
@@ -71,6 +72,21 @@ Deno.test("with confirm, the reader learns that the writer's run was cut short",
   await sending({ connect: port, confirm: true }, concat(FRAMES.slice(0, 10)).subarray(0, -5));
   assert.match((await result).failures[0].text, /the sender's run was cut short/);
   assertSame(scratch.read("out.adf.incomplete"), FRAMES.slice(0, 9));
+});
+
+Deno.test("compressed traces are smaller on the wire, and a reader expands them, all but a damaged one", async () => {
+  using scratch = new Scratch();
+  using server = Deno.listen({ hostname: "127.0.0.1", port: 0 });
+  const frames = range(20).map((time) => time % 2 ? noisyTraces(time) : composite(EVENT, time, [noisyTraces(time)]));
+  const sent = sending({ connect: server.addr.port, compress: true }, concat(frames));
+  const wire = await allOf(await server.accept());
+  assert.ok((await sent).complete && wire.length < concat(frames).length / 2);
+  wire[500] ^= 1;
+  const { result } = await receiving(scratch, { use: "tcp-reader", connect: server.addr.port, endless: false });
+  using connection = await server.accept();
+  await writeAll(connection, wire), await connection.closeWrite();
+  assert.match((await result).failures[0].text, /lost 1: frames that came damaged/);
+  assertSame(scratch.read("out.adf.incomplete"), frames.slice(1));
 });
 
 Deno.test("it gives up when no reader comes", async () => {

@@ -1,4 +1,5 @@
 import { defineActor, duration, flag, type Output, text } from "agaflow";
+import { traceCodec } from "../../runtime/storage/compression.ts";
 import { parseAddress } from "../../runtime/storage/net/address.ts";
 import { MOST_DATAGRAM_BYTES } from "../../runtime/storage/net/datagram.ts";
 import { BUFFER, Inbox } from "../../runtime/storage/net/inbox.ts";
@@ -21,6 +22,7 @@ export default defineActor({
   },
 
   async start({ options: { listen, endless, patience, buffer }, catalogue, warn }) {
+    const codec = await traceCodec();
     const socket = await openUdp(parseAddress(listen)), incidents = new Incidents(warn);
     if (socket.capacity < AMPLE_CAPACITY && Deno.build.os === "linux") {
       warn(
@@ -31,17 +33,9 @@ export default defineActor({
     const close = (): void => void (isOpen && socket.close(), isOpen = false);
 
     function begin({ pool }: Output): Pump {
-      const inbox = new Inbox(pool, buffer), span = Math.floor(buffer / MOST_DATAGRAM_BYTES);
-      const settings = {
-        socket,
-        incidents,
-        span,
-        patienceMs: patience / 1e6,
-        catalogue,
-        writer: inbox.writer,
-        endless,
-      };
-      return new Pump(new Receiver(settings), socket, inbox);
+      const inbox = new Inbox(pool, { catalogue, codec, incidents, limitBytes: buffer });
+      const span = Math.floor(buffer / MOST_DATAGRAM_BYTES), patienceMs = patience / 1e6;
+      return new Pump(new Receiver({ socket, inbox, incidents, span, patienceMs, endless }), socket, inbox);
     }
 
     return {

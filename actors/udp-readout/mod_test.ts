@@ -2,10 +2,11 @@ import assert from "node:assert/strict";
 import { Datagram } from "../../runtime/storage/net/datagram.ts";
 import { PortableSocket } from "../../runtime/storage/net/udp_portable.ts";
 import { openUdp } from "../../runtime/storage/net/udp_socket.ts";
-import { concat, parse } from "../../tests/support/frames.ts";
+import { concat, parse, range } from "../../tests/support/frames.ts";
 import { assertSame, receiving, variedFrames } from "../../tests/support/network.ts";
 import { freeUdpPort } from "../../tests/support/ports.ts";
 import { Scratch } from "../../tests/support/run.ts";
+import { noisyTraces } from "../../tests/support/traces.ts";
 import { until } from "../../tests/support/waiting.ts";
 
 const FRAMES = variedFrames(3000);
@@ -29,6 +30,15 @@ Deno.test("frames cross a bad network byte for byte", async () => {
   assertSame(scratch.read("out.adf"), FRAMES);
   assert.ok(sent.totals.send.counted["datagrams dropped on purpose"] > 100);
   assert.ok(received.totals.receive.counted["duplicate datagrams"] > 100);
+});
+
+Deno.test("compressed traces arrive plain", async () => {
+  using scratch = new Scratch();
+  const port = await freeUdpPort(), { result } = await receiving(scratch, readout(port, { endless: false }));
+  // Plain, they would be too large for a datagram.
+  const frames = range(30).map((time) => noisyTraces(time, 200));
+  assert.ok((await sending(port, { compress: true }, frames)).complete && (await result).complete);
+  assertSame(scratch.read("out.adf"), frames);
 });
 
 Deno.test("what cannot be recovered is counted exactly, and the run is incomplete", async () => {

@@ -33,7 +33,6 @@ export class Pump {
       while (inbox.isFull && this.#leave === "no") await sleep(1), last = performance.now();
       const now = performance.now(), count = receiver.turn(listenedMs += Math.min(now - last, MOST_STEP_MS));
       last = now;
-      inbox.update();
       if (this.#leave === "asked") receiver.leave(), this.#leave = "told";
       if (count === Infinity) await setImmediate();
       else if (count > 0 && socket.capacity >= AMPLE_CAPACITY) await sleep(1);

@@ -1,7 +1,8 @@
 // Reads a socket, follows the board that is talking, and checks its frames.
-import { type BatchWriter, type Catalogue, checkedLength, FrameError, layout } from "agaflow";
+import { layout, lengthAt } from "agaflow";
 import { formatAddress } from "../../runtime/storage/net/address.ts";
 import { Datagram, HEADER_BYTES, Kind } from "../../runtime/storage/net/datagram.ts";
+import { DAMAGED, type Inbox } from "../../runtime/storage/net/inbox.ts";
 import { MOST_AT_ONCE } from "../../runtime/storage/net/udp_socket.ts";
 import { Stream, type Surroundings } from "./stream.ts";
 
@@ -12,8 +13,7 @@ const MOST_STREAMS_REMEMBERED = 64;
 const MOST_A_TURN = 8 * MOST_AT_ONCE;
 
 export interface Settings extends Omit<Surroundings, "deliver"> {
-  catalogue: Catalogue;
-  writer: BatchWriter;
+  inbox: Inbox;
 }
 
 export class Receiver {
@@ -89,20 +89,14 @@ export class Receiver {
   }
 
   #unpack(datagram: Datagram): void {
-    const { catalogue, writer, incidents } = this.settings, { data, length: end, count } = datagram;
-    let good = 0, fault = "a frame goes past the end of its datagram";
-    for (let frame = 0, at = HEADER_BYTES; frame < count && at + layout.KEY_BYTES <= end; frame++) {
-      let length = Infinity;
-      try {
-        length = checkedLength(data, at);
-        if (at + length <= end) catalogue.check(data, at), writer.copy(data, at), good++;
-      } catch (error) {
-        if (!(error instanceof FrameError)) throw error;
-        fault = error.message;
-      }
-      at += length;
+    const { inbox, incidents } = this.settings, { data, length: end } = datagram;
+    let left = datagram.count;
+    for (let at = HEADER_BYTES; left > 0 && at + layout.KEY_BYTES <= end; left--) {
+      const length = lengthAt(data, at);
+      if (length < layout.KEY_BYTES || at + length > end) break;
+      inbox.add(data, at), at += length;
     }
-    if (good < count) incidents.lose("frames that the board sent damaged", count - good, fault);
+    if (left > 0) incidents.lose(DAMAGED, left, "a frame's length does not fit its datagram");
     this.#spare.push(datagram);
   }
 }

@@ -2,12 +2,16 @@
 import assert from "node:assert/strict";
 import { crc32 } from "node:zlib";
 import fc from "fast-check";
-import { Batch, BatchPool, BatchWriter, Catalogue } from "agaflow";
+import { Batch, BatchPool, Catalogue } from "agaflow";
+import { traceCodec } from "../../runtime/storage/compression.ts";
 import { Datagram, HEADER_BYTES, Kind } from "../../runtime/storage/net/datagram.ts";
+import { Inbox } from "../../runtime/storage/net/inbox.ts";
 import { Incidents } from "../../runtime/storage/net/incidents.ts";
 import { concat, parse, psaFrame, range } from "../../tests/support/frames.ts";
 import { damagedBytes, fuzzing } from "../../tests/support/fuzz.ts";
 import { Receiver } from "./receiver.ts";
+
+const codec = await traceCodec();
 
 const NOT_SENT_AGAIN = "frames that the board did not send again";
 const BROKE_OFF = "ends of streams, as the board fell silent or restarted";
@@ -24,7 +28,7 @@ const status = (sequence, more = {}) => datagram({ kind: Kind.status, sequence, 
 const end = (sequence, more = {}) => datagram({ kind: Kind.end, sequence, ...more });
 
 function listening(more = {}) {
-  const waiting = [], asked = new Set(), warnings = [], writer = new BatchWriter(new BatchPool(10_000));
+  const waiting = [], asked = new Set(), warnings = [];
   const socket = {
     capacity: 100,
     receive: (into) => waiting.splice(0, into.length).map((bytes, index) => into[index].copy(bytes)).length,
@@ -32,22 +36,17 @@ function listening(more = {}) {
     send: ([reply]) => range(reply.count).forEach((index) => asked.add(reply.requested(index))),
   };
   const incidents = new Incidents((text) => warnings.push(text)), catalogue = new Catalogue();
-  const receiver = new Receiver({
-    socket,
-    incidents,
-    span: 50,
-    patienceMs: 2000,
-    catalogue,
-    writer,
-    endless: true,
-    ...more,
-  });
+  const inbox = new Inbox(new BatchPool(10_000), { catalogue, codec, incidents, limitBytes: Infinity });
+  const receiver = new Receiver({ socket, inbox, incidents, span: 50, patienceMs: 2000, endless: true, ...more });
   let now = 0;
   return {
     ...{ receiver, asked, warnings, ...incidents.tallies },
     hear: (...datagrams) => (waiting.push(...datagrams), receiver.turn(now)),
     wait: (ms) => receiver.turn(now += ms),
-    times: () => parse(Batch.join(writer.take()).frames).map(({ timestamp }) => timestamp),
+    times(batches = []) {
+      inbox.giveAll({ send: (batch) => batches.push(batch) });
+      return parse(Batch.join(batches).frames).map(({ timestamp }) => timestamp);
+    },
   };
 }
 
@@ -113,7 +112,7 @@ Deno.test("a run that begins in the middle of a stream has lost nothing", () => 
 Deno.test("a damaged frame is lost, and its neighbour kept", () => {
   const { hear, times, lost } = listening();
   hear(data(0, {}, [psaFrame(0).fill(200, 42, 43), psaFrame(1)]));
-  assert.deepEqual([times(), lost], [[1], { "frames that the board sent damaged": 1 }]);
+  assert.deepEqual([times(), lost], [[1], { "frames that came damaged": 1 }]);
 });
 
 const damaged = fc.array(fc.oneof(fc.uint8Array(), ...[data(1), status(4), end(2)].map(damagedBytes)), {

@@ -1,5 +1,5 @@
 // A board's side of the protocol: it numbers its datagrams, remembers them, and sends them again on request.
-import { type Batch, FrameError } from "agaflow";
+import { type Batch, InputError } from "agaflow";
 import type { Address } from "../../runtime/storage/net/address.ts";
 import { Datagram, HEADER_BYTES, Kind, MOST_PAYLOAD_BYTES } from "../../runtime/storage/net/datagram.ts";
 import type { Incidents } from "../../runtime/storage/net/incidents.ts";
@@ -51,7 +51,7 @@ export class Board {
         const fault = `a frame of ${
           batch.start(first + 1) - start
         } bytes is over a datagram's limit of ${MOST_PAYLOAD_BYTES}`;
-        throw new FrameError(`${fault}. Send such frames with tcp-writer.`, start);
+        throw new InputError(`${fault}. Send such frames with tcp-writer.`);
       }
       datagrams.push(this.#pack(batch.bytes.subarray(start, batch.start(last)), last - first));
       first = last;

@@ -1,6 +1,7 @@
 import { isIPv6 } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { defineActor, duration, InputError, integer, number, type Option, rate, size, text } from "agaflow";
+import { COMPRESS_OPTION, compressor } from "../../runtime/storage/compression.ts";
 import { isLoopback, parseAddress } from "../../runtime/storage/net/address.ts";
 import { MOST_DATAGRAM_BYTES } from "../../runtime/storage/net/datagram.ts";
 import { Incidents } from "../../runtime/storage/net/incidents.ts";
@@ -25,6 +26,7 @@ export default defineActor({
     rate: rate("Frames a second, at most.").min("1 Hz").default("50 kHz"),
     memory: size("How much of what it has sent it can send again.").min("1 MB").default("512 MB"),
     timeout: duration("How long to wait for the readout, at the start and at the end.").min("100 ms").default("30 s"),
+    compress: COMPRESS_OPTION,
     loss: chance("dropped"),
     reordering: chance("overtaken by up to 32 others"),
     duplication: chance("sent twice"),
@@ -32,6 +34,7 @@ export default defineActor({
   },
 
   async start({ options, warn }) {
+    const onWire = await compressor(options.compress);
     const to = await numeric(parseAddress(options.to)),
       incidents = new Incidents(warn),
       timeoutMs = options.timeout / 1e6;
@@ -57,7 +60,8 @@ export default defineActor({
     return {
       tallies: incidents.tallies,
       beginRun: () => void (timer = setInterval(() => board.serve(), SERVE_MS)),
-      async batch({ batch }): Promise<void> {
+      async batch(input): Promise<void> {
+        const batch = onWire(input.batch);
         if (board.readout === "unheard") await meetReadout();
         dueAt = Math.max(dueAt ?? performance.now(), performance.now() - CATCH_UP_MS);
         for (let frame = 0; frame < batch.count; board.serve()) {

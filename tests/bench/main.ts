@@ -5,6 +5,7 @@ import { monitoring } from "./monitoring.ts";
 import { native } from "./native.ts";
 import { doppler, tradeOff } from "./physics.ts";
 import { pyami } from "./pyami.ts";
+import { readout, readoutMinute } from "./readout.ts";
 import { recordingKills, recordingLookUp, recordingSpeed } from "./recording.ts";
 import { sandbox } from "./sandbox.ts";
 import type { Row } from "./workbench.ts";
@@ -20,6 +21,8 @@ const SUITES: Record<string, () => AsyncIterable<Row>> = {
   recording: recordingSpeed,
   "look-up": recordingLookUp,
   kills: recordingKills,
+  readout,
+  "readout-minute": readoutMinute,
   monitoring,
   pyami,
 };

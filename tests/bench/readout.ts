@@ -60,6 +60,7 @@ export async function* readout(): AsyncGenerator<Row> {
   for (const faulty of [false, true]) yield* udp(150, 10, faulty);
   yield* tcp({}, 1e6);
   yield* tcp({ confirm: true }, 1e6);
+  yield* tcp({ confirm: true, compress: true }, 1e6);
 }
 
 export async function* readoutMinute(): AsyncGenerator<Row> {
