@@ -11,7 +11,7 @@ import { textOf } from "../sdk/setting.ts";
 import { sha256 } from "../storage/fingerprints.ts";
 import { drawingOf } from "../topology/drawing.ts";
 import type { Library } from "../topology/plan.ts";
-import { CHANNEL_OPTIONS, makePlan, type PlanRequest } from "../topology/planner.ts";
+import { allOptionsOf, makePlan, type PlanRequest } from "../topology/planner.ts";
 import type { ActorHelp, TopologyFile, Verdict } from "../web/dashboard/editing.ts";
 import { helpOf } from "./actors.ts";
 import { builtInActors, isShipped } from "./built_ins.ts";
@@ -24,8 +24,8 @@ function draftOf(body: unknown): v.InferOutput<typeof Draft> {
   return output;
 }
 
-const actorHelp = (use: string, { role, summary, options }: Manifest): ActorHelp => (
-  { use, role, summary, options: helpOf({ ...options, ...role !== "producer" && CHANNEL_OPTIONS }) }
+const actorHelp = (use: string, manifest: Manifest): ActorHelp => (
+  { use, role: manifest.role, summary: manifest.summary, options: helpOf(allOptionsOf(manifest)) }
 );
 
 function whyLocked(file: string): string | undefined {

@@ -96,7 +96,11 @@ export class Inlet {
   }
 }
 
-type Packet =
+/** Stands for every thread of another machine: one port leads to them all. */
+export const ELSEWHERE = -1;
+
+/** A message, or else a credit. */
+export type Packet =
   | { channel: number; message: Omit<Message, "batch">; batch?: PackedBatch }
   | { channel: number; message?: undefined; batch?: PackedBatch };
 

@@ -65,14 +65,14 @@ export class Failures {
     nodes.forEach(({ inputs }, later) => inputs.some((input) => lost.has(input)) && lost.add(later));
   }
 
-  #describe({ node, origin, timestamp, message }: Failure): string {
+  #describe({ node, subject = "a worker crashed", origin, timestamp, message }: Failure): string {
     const file = origin && this.#sources.get(origin.source);
     const place = [
       file?.path,
       file && `${file.unit} ${origin.position}`,
       timestamp !== undefined && `timestamp ${timestamp}`,
     ];
-    const actor = node === undefined ? "a worker crashed" : this.nodes[node].name;
+    const actor = node === undefined ? subject : this.nodes[node].name;
     return [actor, place.filter(Boolean).join(", "), message].filter(Boolean).join(": ");
   }
 }

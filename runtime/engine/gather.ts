@@ -81,10 +81,16 @@ export async function* takeAny(inlets: Inlet[]): Gather {
   yield alignment.end;
 }
 
-/** Puts what replicas made back in the order in which it was dealt. Of a transition, one copy goes on. */
+/** Puts what replicas made back in the order in which it was dealt. Of a transition or primer, one copy goes on. */
 export async function* restoreOrder(inlets: Inlet[]): Gather {
   const signal = listenTo(inlets);
-  for (let sequence = 0, watermark = -Infinity;;) {
+  for (let sequence = 0, watermark = -Infinity, primed = false;;) {
+    const primer = inlets.find(({ head }) => head?.primer && head.sequence <= sequence)?.take();
+    if (primer) {
+      if (!primed) yield primer;
+      primed = true;
+      continue;
+    }
     const due = inlets.filter(({ head }) => head?.sequence === sequence);
     const inlet = due.find(({ head }) => !head!.transition) ?? due.find(({ head }) => isCutShort(head!)) ??
       (due.length === inlets.length ? due[0] : undefined);

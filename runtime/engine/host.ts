@@ -6,7 +6,7 @@ import { type ActorHandle, Fault, isExpected } from "../sdk/driver.ts";
 import { Turns } from "../sdk/turns.ts";
 import { withFingerprints } from "../storage/fingerprints.ts";
 import { inputNames, isLive } from "../topology/plan.ts";
-import { Inlet, Link, Outlet } from "./channel.ts";
+import { ELSEWHERE, Inlet, Link, Outlet } from "./channel.ts";
 import { discardForEver, type Gather, restoreOrder, takeAny } from "./gather.ts";
 import { isolatingNodes } from "./live.ts";
 import { Merge } from "./merge.ts";
@@ -40,6 +40,12 @@ function applyTo(source: Source | SharedSource, command: SourceCommand): unknown
     case "timeOut":
       return source.timeOut(command.floor);
   }
+}
+
+/** Spectra would be lost with their thread, so a stage that fills them offers no accounts to go on from. */
+function withAccounts(message: Message, slots: Map<number, Slot>): Message {
+  if (slots.values().some(({ driver }) => driver.state.hasSpectra)) return message;
+  return { ...message, accounts: [...slots].map(([node, { account }]) => [node, account]) };
 }
 
 export class Host {
@@ -142,7 +148,10 @@ export class Host {
   }
 
   async #close(outcome: Outcome, lost: Set<number>): Promise<void> {
-    for (const [node, { driver }] of this.#allSlots()) {
+    const owesEnd = this.#allSlots().filter(([, slot]) => slot.halt()).map(([, slot]) => slot);
+    for (const [node, slot] of this.#allSlots()) {
+      const { driver } = slot;
+      if (owesEnd.includes(slot) && this.#setup.nodes[node].actor!.manifest.role === "consumer") await slot.cutOff(0);
       await driver.close({ ...outcome, complete: outcome.complete && !lost.has(node) })
         .catch((fault) => this.#complainer(node)(fault, Infinity));
       for (const [name, spectrum] of driver.spectra) this.tell({ kind: "spectrum", node, name, spectrum });
@@ -152,6 +161,7 @@ export class Host {
   #openChannels(): void {
     const { placement: { stages, channels }, limits, thread, ports } = this.#setup;
     const links = new Map([...ports].map(([peer, port]) => [peer, new Link(port, this.#pool)]));
+    const linkTo = ({ thread }: Stage): Link => links.get(thread) ?? links.get(ELSEWHERE)!;
     channels.forEach((ends, channel) => {
       const from = stages[ends.from], to = stages[ends.to], capacity = ends.depth * limits.capacity;
       const keepsSequence = from.scattering === "deal" || to.gathering === "restore";
@@ -160,8 +170,8 @@ export class Host {
         const inlet: Inlet = new Inlet(() => outlet.grant(), keepsSequence);
         const outlet = new Outlet(capacity, (message) => inlet.deliver(message));
         this.#inlets.set(channel, inlet), this.#outlets.set(channel, outlet);
-      } else if (from.thread === thread) this.#outlets.set(channel, links.get(to.thread)!.outlet(channel, capacity));
-      else if (to.thread === thread) this.#inlets.set(channel, links.get(from.thread)!.inlet(channel, keepsSequence));
+      } else if (from.thread === thread) this.#outlets.set(channel, linkTo(to).outlet(channel, capacity));
+      else if (to.thread === thread) this.#inlets.set(channel, linkTo(from).inlet(channel, keepsSequence));
     });
   }
 
@@ -198,7 +208,8 @@ export class Host {
     let ended = false;
     const push = async (message: Message, step: number): Promise<void> => {
       if (step < steps.length) { for (const next of await steps[step].handle(message)) await push(next, step + 1); }
-      else ended = isEnd(message), await scatter(message);
+      else {ended = isEnd(message),
+          await scatter(stage.replaceable && message.last ? withAccounts(message, slots) : message);}
     };
     for await (const message of this.#gather(stage, inlets)) {
       if (isCutShort(message) && this.#drainsSharedSources(stage)) {
@@ -255,7 +266,7 @@ export class Host {
       lossy: channels[channel].lossy,
       crystal: nodes[this.#receiverOf(channel)].crystal!,
     }));
-    if (stage.scattering === "all") return toAll(routes, this.#pool);
+    if (stage.scattering === "all") return toAll(routes, this.#pool, stage.passesPrimer);
     if (stage.scattering === "deal") return dealTo(routes.map(({ outlet }) => outlet));
     const split = new Split(
       routes,

@@ -2,14 +2,23 @@
 import { type Account, sumAccounts, tally, unaccounted } from "../adf/mod.ts";
 import type { PlanNode } from "../topology/plan.ts";
 import type { Failure, SlotStatus, Status } from "./protocol.ts";
+import type { NodeAccounts } from "./venue.ts";
 
 export class Ledger {
   #statuses = new Map<number, Status>();
+  /** By node: what threads that have been replaced had counted. */
+  #inherited = new Map<number, Account[]>();
 
   constructor(private readonly nodes: PlanNode[]) {}
 
   record(thread: number, status: Status): void {
     this.#statuses.set(thread, status);
+  }
+
+  /** Their successors count from nought. */
+  replace(threads: number[], accounts: NodeAccounts): void {
+    for (const thread of threads) this.#statuses.delete(thread);
+    for (const [node, account] of accounts) this.#inherited.set(node, [...this.#inherited.get(node) ?? [], account]);
   }
 
   /** Of all threads. */
@@ -30,7 +39,7 @@ export class Ledger {
       const copies = byNode.get(node) ?? [];
       return {
         node,
-        account: sumAccounts(copies.map(({ account }) => account)),
+        account: sumAccounts([...copies.map(({ account }) => account), ...this.#inherited.get(node) ?? []]),
         seen: copies.length > 0 ? Math.min(...copies.map(({ seen }) => seen)) : 0,
         failed: copies.some(({ failed }) => failed),
         masked: copies.some(({ masked }) => masked),
@@ -48,7 +57,8 @@ export class Ledger {
       const account = accounts[node];
       const sent = inputs.reduce((sum, input) => sum + (routed.get(`${input} ${node}`) ?? accounts[input].out), 0);
       if (lossy) tally(account.rejected, "dropped: the actor fell behind", sent - account.in);
-      account.in = sent;
+      // The last count of a sender that was lost may be behind its receiver's.
+      account.in = endedEarly ? Math.max(sent, account.in) : sent;
       const missing = unaccounted(account);
       if (endedEarly) tally(account.rejected, "the run ended early", missing);
       else if (lost.has(node)) tally(account.rejected, `${optional ? "an optional" : "an"} actor had failed`, missing);

@@ -1,5 +1,6 @@
 import type { Batch } from "../adf/mod.ts";
 import type { Transition } from "../sdk/transition.ts";
+import type { NodeAccounts } from "./venue.ts";
 
 /** What a channel carries. It holds a batch, a transition, or neither; the clocks count once that has been taken in. */
 export interface Message {
@@ -23,6 +24,8 @@ export interface Message {
   /** The batch came to a merge after its time had passed. */
   late?: boolean;
   transition?: Transition;
+  /** From a replaceable stage, with the last of a sequence number: all that it has counted. Absent if it holds more. */
+  accounts?: NodeAccounts;
 }
 
 export type Clocks = Pick<Message, "watermark" | "progress">;

@@ -24,14 +24,22 @@ function filesOf({ actor, options }: PlanNode): Access {
   return { read: [...inputPath, ...folders, ...links, ...outputs], write: outputs };
 }
 
-export function permissionsOf(nodes: PlanNode[], sandboxes: SandboxLink[]): Deno.PermissionOptions {
+export function permissionsOf(
+  nodes: PlanNode[],
+  sandboxes: SandboxLink[],
+  permits: (path: string, use: "read" | "write") => boolean = () => true,
+): Deno.PermissionOptions {
+  const files = joinAccess(nodes.map(filesOf));
   const access = joinAccess([
     {
       read: [PROGRAM, LIBRARIES, cacheFolder()],
       write: [cacheFolder()],
       env: [...CACHE_VARIABLES, ...COMPILER_VARIABLES],
     },
-    ...nodes.map(filesOf),
+    {
+      read: files.read.filter((path) => permits(path, "read")),
+      write: files.write.filter((path) => permits(path, "write")),
+    },
     ...sandboxes.map(({ socket, exchange }) => ({
       read: [socket, exchange],
       write: [socket, exchange],

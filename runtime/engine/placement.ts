@@ -9,6 +9,7 @@ export type Scattering = "all" | "split" | "deal";
 
 /** A run of actors that one task calls in turn, with no channel between them. */
 export interface Stage {
+  machine: number;
   thread: number;
   /** The node whose inputs it gathers, or that produces. */
   head: number;
@@ -18,6 +19,10 @@ export interface Stage {
   scattering: Scattering;
   /** The split, if it ends in one. */
   split?: number;
+  /** The actors that its primer is for go on in another stage. */
+  passesPrimer?: boolean;
+  /** Its machine holds only replicas that others feed and drain, so its work can be done again elsewhere. */
+  replaceable?: boolean;
   inputs: number[];
   outputs: number[];
 }
@@ -39,6 +44,14 @@ export interface Placement {
   batchBytes: number;
 }
 
+/** Which machines a run's actors are on. */
+export interface Layout {
+  /** By machine. */
+  workers: number[];
+  /** By node. Only one that `spreads` can have several. */
+  machines: number[][];
+}
+
 export interface Limits {
   /** Batches that a channel holds. */
   capacity: number;
@@ -57,6 +70,10 @@ export const nodesOn = ({ stages }: Placement, thread: number): number[] => [
   ...new Set(stages.flatMap((stage) => stage.thread === thread ? stage.steps.filter((step) => step !== "primer") : [])),
 ];
 
+export const threadsOf = ({ stages }: Placement, machine: number): number[] => [
+  ...new Set(stages.flatMap((stage) => stage.machine === machine ? stage.thread : [])),
+];
+
 /** The nodes that the user sees at a channel's ends. One that leaves a replica joins no two. */
 export function endsOf(
   nodes: PlanNode[],
@@ -71,16 +88,31 @@ export function endsOf(
 const LOSSY_DEPTH = 8;
 /** Replicas that read for themselves are drained by one of their own threads, which looks up only now and then. */
 const SHARED_DEPTH = 6;
+/** A credit takes longer to come back from another machine. */
+const DISTANT_DEPTH = 3;
 
 /** The most batches that can be in channels and stages at once. */
 export const bufferCount = ({ stages, channels }: Pick<Placement, "stages" | "channels">, capacity: number): number =>
   channels.reduce((sum, channel) => sum + channel.depth * capacity, 2 * stages.length);
 
-/** For all of those together. */
+/** For all of those on one machine. */
 const BUDGET_BYTES = 160e6;
 const LEAST_BATCH_BYTES = 32_000;
 
 const needsOwnThread = (node: PlanNode): boolean => node.lossy || node.actor?.manifest.blocks === true || isLive(node);
+
+/** Whether copies of it can share its batches. */
+export const spreads = ({ actor, lossy }: PlanNode): boolean =>
+  actor?.manifest.stateless === true && actor.manifest.role === "filter" && !actor.manifest.blocks && !lossy;
+
+/** Cuts a list between the neighbours that are not `together`. */
+function cut(list: number[], together: (before: number, after: number) => boolean): number[][] {
+  const parts: number[][] = [];
+  list.forEach((node, place) =>
+    place > 0 && together(list[place - 1], node) ? parts.at(-1)!.push(node) : parts.push([node])
+  );
+  return parts;
+}
 
 function chainsOf(nodes: PlanNode[], consumers: number[][]): number[][] {
   const chains: number[][] = [], chainOf: number[][] = [];
@@ -108,67 +140,84 @@ class Placer {
   channels: Channel[] = [];
   /** Stages that only feed and drain replicas. */
   couriers = new Set<Stage>();
-  #sizes: Map<string, PlanNode[]>;
+  /** How many of an `each` there are on a machine. */
+  #sizes = new Map<string, number>();
 
-  constructor(readonly nodes: PlanNode[], readonly workers: number, readonly controlled: boolean) {
-    this.#sizes = Map.groupBy(nodes, ({ group }) => group);
+  constructor(
+    readonly nodes: PlanNode[],
+    readonly consumers: number[][],
+    readonly layout: Layout,
+    readonly controlled: boolean,
+  ) {
+    const keys = nodes.flatMap(({ group }, node) => layout.machines[node].map((machine) => `${machine} ${group}`));
+    for (const key of keys) this.#sizes.set(key, 1 + (this.#sizes.get(key) ?? 0));
   }
 
-  /** Returns the chain's first and last stage. */
-  addChain(chain: number[]): [Stage, Stage] {
-    const runs = this.#runsOf(chain), head = this.nodes[chain[0]], next = runs[1];
-    const shares = head.shareable && !this.controlled && next && this.#copiesOf(next) > 1 && !this.#isSandboxed(next);
-    const first = shares ? this.#share(chain[0], next) : this.#addStage(chain[0], gatheringOf(head));
-    let stage = first;
-    for (const run of shares ? runs.slice(2) : runs) {
-      stage.steps.push(...this.#primerOf(run));
-      if (!this.nodes[run[0]].actor) Object.assign(stage, { scattering: "split", split: run[0] });
-      else if (this.#copiesOf(run) > 1) stage = this.#spread(stage, run);
-      else stage.steps.push(...run);
-    }
-    return [first, stage];
+  /** Returns the chain's first and last stage. `feeders` are the stages that give it its frames. */
+  addChain(chain: number[], feeders: Stage[]): [Stage, Stage] {
+    const { nodes } = this, head = nodes[chain[0]], [home] = this.layout.machines[chain[0]];
+    // Neighbours that can be spread stay together; every other node is a run of its own.
+    const runs = cut(chain, (before, after) => spreads(nodes[before]) && spreads(nodes[after])), next = runs[1];
+    const shares = head.shareable && !this.controlled && next && next.every((node) => this.#isOnlyOn(node, home)) &&
+      this.#copiesOf(next).length > 1 && !this.#isSandboxed(next);
+    const entrance = spreads(head) && feeders.length === 1 ? feeders[0].machine : home;
+    const first = shares ? this.#share(chain[0], next) : this.#addStage(entrance, chain[0], gatheringOf(head));
+    return [first, runs.slice(shares ? 2 : 0).reduce((stage, run) => this.#addRun(stage, run), first)];
   }
 
   connect(from: Stage, to: Stage, lossy = false): void {
-    const depth = lossy ? LOSSY_DEPTH : from.gathering === "share" ? SHARED_DEPTH : 1;
+    const usual = from.machine === to.machine ? 1 : DISTANT_DEPTH;
+    const depth = lossy ? LOSSY_DEPTH : from.gathering === "share" ? SHARED_DEPTH : usual;
     const channel = this.channels.push({ from: this.stages.indexOf(from), to: this.stages.indexOf(to), lossy, depth }) -
       1;
     from.outputs.push(channel);
     to.inputs.push(channel);
   }
 
-  #spreads(node: number): boolean {
-    const { actor, lossy } = this.nodes[node];
-    return actor?.manifest.stateless === true && actor.manifest.role === "filter" && !actor.manifest.blocks && !lossy;
+  /** Returns the stage in which the chain goes on. */
+  #addRun(stage: Stage, run: number[]): Stage {
+    const { nodes, layout: { machines } } = this, [node] = run, primer = this.#primerOf(run);
+    if (!spreads(nodes[node]) && !this.#isOnlyOn(node, stage.machine)) {
+      this.connect(stage, stage = this.#addStage(machines[node][0], node, "any"));
+    }
+    stage.steps.push(...primer);
+    if (!nodes[node].actor) return Object.assign(stage, { scattering: "split", split: node });
+    // Its parts on different machines share one primer, as they would on one.
+    for (const part of cut(run, (before, after) => String(machines[before]) === String(machines[after]))) {
+      const copies = this.#copiesOf(part);
+      if (copies.length === 1 && copies[0] === stage.machine) stage.steps.push(...part);
+      else stage = this.#spread(stage, part, primer.length > 0 && part.at(-1) !== run.at(-1));
+    }
+    return stage;
   }
 
-  /** Neighbours that can be spread stay together; every other node is a run of its own. */
-  #runsOf(chain: number[]): number[][] {
-    const runs: number[][] = [];
-    chain.forEach((node, place) => {
-      if (place > 0 && this.#spreads(node) && this.#spreads(chain[place - 1])) runs.at(-1)!.push(node);
-      else runs.push([node]);
-    });
-    return runs;
+  #isOnlyOn(node: number, machine: number): boolean {
+    return this.layout.machines[node].every((other) => other === machine);
   }
 
-  #copiesOf(run: number[]): number {
+  /** The machine of each copy. */
+  #copiesOf(run: number[]): number[] {
+    const { workers, machines } = this.layout, node = this.nodes[run[0]];
     // Two copies share a worker's sandbox, so that it finds the next batch waiting when it has finished one.
     const perWorker = this.#isSandboxed(run) ? 2 : 1;
-    return this.#spreads(run[0])
-      ? Math.ceil(perWorker * this.workers / this.#sizes.get(this.nodes[run[0]].group)!.length)
-      : 1;
+    return machines[run[0]].flatMap((machine) => {
+      const copies = Math.ceil(perWorker * workers[machine] / this.#sizes.get(`${machine} ${node.group}`)!);
+      return Array(spreads(node) ? Math.max(1, copies) : 1).fill(machine);
+    });
   }
 
   #primerOf(run: number[]): "primer"[] {
     return run.some((node) => this.nodes[node].actor?.manifest.primed) ? ["primer"] : [];
   }
 
-  #spread(dealer: Stage, run: number[]): Stage {
+  #spread(dealer: Stage, run: number[], passesPrimer: boolean): Stage {
     dealer.scattering = "deal";
-    const replicas = Array.from({ length: this.#copiesOf(run) }, () => this.#addStage(run[0], "any", run));
-    for (const replica of replicas) this.connect(dealer, replica);
-    const collector = this.#collect(replicas, run[0]);
+    const replicas = this.#copiesOf(run).map((machine) => this.#addStage(machine, run[0], "any", run));
+    for (const replica of replicas) replica.passesPrimer = passesPrimer, this.connect(dealer, replica);
+    // Order is state, so it is restored where there is state anyway.
+    const [next] = this.consumers[run.at(-1)!],
+      stays = this.#isOnlyOn(run[0], dealer.machine) || spreads(this.nodes[next]);
+    const collector = this.#collect(stays ? dealer.machine : this.layout.machines[next][0], replicas, run[0]);
     // A worker mostly waits for its sandbox, and further threads would only take cores from that.
     if (!this.#isSandboxed(run)) this.couriers.add(dealer).add(collector);
     return collector;
@@ -177,12 +226,12 @@ class Placer {
   /** Each replica reads for itself. */
   #share(producer: number, run: number[]): Stage {
     const steps = [producer, ...this.#primerOf(run), ...run];
-    const replicas = Array.from({ length: this.#copiesOf(run) }, () => this.#addStage(producer, "share", steps));
-    return this.#collect(replicas, run[0]);
+    const replicas = this.#copiesOf(run).map((machine) => this.#addStage(machine, producer, "share", steps));
+    return this.#collect(replicas[0].machine, replicas, run[0]);
   }
 
-  #collect(replicas: Stage[], head: number): Stage {
-    const collector = this.#addStage(head, "restore");
+  #collect(machine: number, replicas: Stage[], head: number): Stage {
+    const collector = this.#addStage(machine, head, "restore");
     for (const replica of replicas) this.connect(replica, collector);
     return collector;
   }
@@ -191,8 +240,17 @@ class Placer {
     return run.some((node) => this.nodes[node].actor?.plugin);
   }
 
-  #addStage(head: number, gathering: Gathering, steps: Stage["steps"] = []): Stage {
-    const stage: Stage = { thread: 0, head, gathering, steps: [...steps], scattering: "all", inputs: [], outputs: [] };
+  #addStage(machine: number, head: number, gathering: Gathering, steps: Stage["steps"] = []): Stage {
+    const stage: Stage = {
+      machine,
+      thread: 0,
+      head,
+      gathering,
+      steps: [...steps],
+      scattering: "all",
+      inputs: [],
+      outputs: [],
+    };
     this.stages.push(stage);
     return stage;
   }
@@ -203,13 +261,14 @@ class Placer {
  * from the workers. So does each actor that blocks, may fall behind or is bound to the clock. In a live run, what leads
  * to a recorder shares no thread with the analysis.
  */
-function assignThreads({ stages, couriers, nodes, workers }: Placer): number {
+function assignThreads({ stages, couriers, nodes, layout }: Placer): number {
   const threads = new Map<string, number>(), turns = new Map<string, number>();
   const guarded = nodes.some(isLive) ? recordingNodes(nodes) : [];
   function nameOf(stage: Stage): string {
-    if (workers === 0) return "main";
-    if (needsOwnThread(nodes[stage.head])) return `own ${nodes[stage.head].group}`;
-    const kind = `${guarded[stage.head] ? "recording " : ""}${couriers.has(stage) ? "courier" : "worker"}`,
+    const { machine, head } = stage, workers = layout.workers[machine];
+    if (workers === 0) return `${machine} main`;
+    if (needsOwnThread(nodes[head])) return `${machine} own ${nodes[head].group}`;
+    const kind = `${machine} ${guarded[head] ? "recording " : ""}${couriers.has(stage) ? "courier" : "worker"}`,
       turn = turns.get(kind) ?? 0;
     turns.set(kind, turn + 1);
     return `${kind} ${turn % workers}`;
@@ -222,21 +281,44 @@ function assignThreads({ stages, couriers, nodes, workers }: Placer): number {
   return threads.size;
 }
 
-/** In a `controlled` run, transitions may come between the first and the last. */
-export function place(nodes: PlanNode[], workers: number, capacity: number, controlled = false): Placement {
+function markReplaceable({ stages, channels }: Placer): void {
+  const isGuest = ({ machine, inputs: [input], outputs: [output] }: Stage): boolean => {
+    const dealer: Stage | undefined = stages[channels[input]?.from];
+    return dealer?.scattering === "deal" && dealer.machine !== machine &&
+      stages[channels[output].to].machine !== machine;
+  };
+  for (const own of Map.groupBy(stages, ({ machine }) => machine).values()) {
+    if (own.every(isGuest)) own.forEach((stage) => stage.replaceable = true);
+  }
+}
+
+function batchBytesOf({ stages, channels, layout }: Placer, capacity: number): number {
+  const buffers = layout.workers.map((_, machine) =>
+    bufferCount({
+      stages: stages.filter((stage) => stage.machine === machine),
+      channels: channels.filter(({ from, to }) => stages[from].machine === machine || stages[to].machine === machine),
+    }, capacity)
+  );
+  return Math.max(LEAST_BATCH_BYTES, Math.min(MAX_BATCH_BYTES, Math.floor(BUDGET_BYTES / Math.max(...buffers))));
+}
+
+/** `workers` are those of the only machine, or a layout. In a `controlled` run, transitions may come at any time. */
+export function place(nodes: PlanNode[], workers: number | Layout, capacity: number, controlled = false): Placement {
+  const layout = typeof workers === "number" ? { workers: [workers], machines: nodes.map(() => [0]) } : workers;
   const consumers = consumersOf(nodes),
-    placer = new Placer(nodes, workers, controlled),
+    placer = new Placer(nodes, consumers, layout, controlled),
     lastStage = new Map<number, Stage>();
   for (const chain of chainsOf(nodes, consumers)) {
-    const [first, last] = placer.addChain(chain), { inputs, lossy } = nodes[chain[0]];
-    for (const input of inputs) placer.connect(lastStage.get(input)!, first, lossy);
+    const { inputs, lossy } = nodes[chain[0]], feeders = inputs.map((input) => lastStage.get(input)!);
+    const [first, last] = placer.addChain(chain, feeders);
+    for (const feeder of feeders) placer.connect(feeder, first, lossy);
     lastStage.set(chain.at(-1)!, last);
   }
+  markReplaceable(placer);
   const solitary: boolean[] = [];
   for (const { inputs } of nodes) {
     solitary.push(inputs.every((input) => solitary[input] && consumers[input].length === 1));
   }
-  const { stages, channels } = placer, buffers = bufferCount(placer, capacity);
-  const batchBytes = Math.max(LEAST_BATCH_BYTES, Math.min(MAX_BATCH_BYTES, Math.floor(BUDGET_BYTES / buffers)));
-  return { stages, channels, solitary, threads: assignThreads(placer), batchBytes };
+  const { stages, channels } = placer;
+  return { stages, channels, solitary, threads: assignThreads(placer), batchBytes: batchBytesOf(placer, capacity) };
 }

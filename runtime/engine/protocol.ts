@@ -2,7 +2,7 @@
 import type { Account, Origin } from "../adf/mod.ts";
 import type { Outcome } from "../sdk/actor.ts";
 import type { Spectrum } from "../sdk/spectrum.ts";
-import type { Transition } from "../sdk/transition.ts";
+import type { RunInfo, Transition } from "../sdk/transition.ts";
 import type { Fingerprint } from "../storage/fingerprints.ts";
 import type { PlanNode } from "../topology/plan.ts";
 import type { Outlook } from "./gap.ts";
@@ -11,15 +11,14 @@ import type { Probed } from "./probe.ts";
 import type { SandboxedNodes } from "./sandboxes.ts";
 
 export interface Setup {
-  /** The run's. */
-  number: number;
+  run: RunInfo;
   /** Transitions may come between its first and its last. */
   controlled: boolean;
   nodes: PlanNode[];
   placement: Placement;
   limits: Limits;
   thread: number;
-  /** By the thread at the other end. */
+  /** By the thread at the other end, or `ELSEWHERE`. */
   ports: Map<number, MessagePort>;
   sandboxes: SandboxedNodes[];
   /** By node: the memory of the `Turns` that its copies take. */
@@ -40,7 +39,7 @@ export type Command =
   | SourceCommand
   | { kind: "start"; setup: Setup }
   | { kind: "run" }
-  | { kind: "query"; probe: string; query: unknown }
+  | { kind: "query"; probe: string; query: unknown; changes?: boolean }
   | { kind: "mask" | "restart"; nodes: number[] }
   /** For the nodes that were `lost`, the run is incomplete whatever the outcome. */
   | { kind: "close"; outcome: Outcome; lost: Set<number> };
@@ -61,6 +60,8 @@ export type Answer<Given extends Command> = Given["kind"] extends keyof Answers 
 export interface Failure {
   /** The node, or undefined if a whole thread was lost. */
   node?: number;
+  /** What was lost, if not a worker of this machine. */
+  subject?: string;
   message: string;
   origin?: Origin;
   timestamp?: number;

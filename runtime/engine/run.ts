@@ -10,11 +10,13 @@ import { Failures } from "./failures.ts";
 import { findHung } from "./hung.ts";
 import { Ledger } from "./ledger.ts";
 import { isolatingNodes, LiveClock, nodesNamed } from "./live.ts";
+import { Machine } from "./machine.ts";
 import { DEFAULT_LIMITS, endsOf, type Limits, place } from "./placement.ts";
 import type { Asking, Replies, Watcher } from "./probe.ts";
 import type { Failure, Notice, SlotStatus, Status } from "./protocol.ts";
 import { type State, stepsToRunning } from "./states.ts";
 import { Threads, within } from "./threads.ts";
+import type { Venue } from "./venue.ts";
 
 export interface RunSettings extends Partial<Limits> {
   /** 0 runs everything in the main thread. */
@@ -26,6 +28,8 @@ export interface RunSettings extends Partial<Limits> {
   wait?: boolean;
   /** In place of the size that the byte budget allows. */
   batchBytes?: number;
+  /** In place of this machine alone. The run disposes of it. */
+  venue?: Venue;
 }
 
 export interface Observer {
@@ -108,19 +112,21 @@ export class Run {
   #began = 0;
 
   constructor(readonly plan: Plan, readonly settings: RunSettings, readonly observer: Observer = {}) {
-    const { nodes } = plan, { workers, batchBytes } = settings;
+    const { nodes } = plan, { workers, batchBytes, venue: given, ...rest } = settings;
+    const venue: Venue = given ?? new Machine({ machine: 0, inMainThread: workers === 0 });
     this.live = nodes.some(isLive);
     this.ready = this.#configured.promise;
-    this.#limits = { ...DEFAULT_LIMITS, ...settings };
+    this.#limits = { ...DEFAULT_LIMITS, ...rest };
     this.#ledger = new Ledger(nodes);
     this.#failures = new Failures(nodes, isolatingNodes(nodes), (text) => this.#warn(text));
     this.#records = nodes.some(({ actor }) => actor?.manifest.records);
     this.#controlled = settings.controlled || this.live || this.#records;
-    const placement = place(nodes, workers, this.#limits.capacity, this.#controlled);
+    const placement = place(nodes, venue.layout ?? workers, this.#limits.capacity, this.#controlled);
     this.#sourcesLeft = placement.stages.filter(({ inputs }) => inputs.length === 0).length;
-    this.#threads = new Threads(nodes, { ...placement, batchBytes: batchBytes ?? placement.batchBytes }, {
+    this.#threads = new Threads(nodes, { ...placement, batchBytes: batchBytes ?? placement.batchBytes }, venue, {
       hear: (thread, notice) => this.#hear(thread, notice),
-      lose: (message) => (this.#fail({ message, progress: -Infinity }), this.#stuck.resolve()),
+      lose: (message, subject) => (this.#fail({ subject, message, progress: -Infinity }), this.#stuck.resolve()),
+      replace: (threads, accounts, warning) => (this.#ledger.replace(threads, accounts), this.#warn(warning)),
       log: (line) => (observer.log?.(line), this.watcher?.note("info", line)),
     });
   }
@@ -249,9 +255,10 @@ export class Run {
 
   /** Returns each thread's promise to end, or none if the run is refused. */
   async #start(): Promise<Promise<unknown>[]> {
-    const { nodes } = this.plan, { workers, number = 1, wait } = this.settings, threads = this.#threads;
-    const common = { number, controlled: this.#controlled, limits: this.#limits, probes: this.watcher?.probes };
-    const spans = await threads.start(common, workers === 0);
+    const { nodes } = this.plan, { number = 1, wait } = this.settings, threads = this.#threads;
+    const actors = nodes.flatMap(({ actor, name, use, options }) => actor ? { name, use, options } : []);
+    const common = { controlled: this.#controlled, limits: this.#limits, probes: this.watcher?.probes };
+    const spans = await threads.start({ ...common, run: { number, live: this.live, actors } });
     if (!this.#failures.fatal) await this.watcher?.opening();
     if (this.#failures.fatal || this.#interrupted) return [];
     // A merger widens the builder's events, and all of an `each` work side by side.

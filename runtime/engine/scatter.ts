@@ -20,10 +20,10 @@ function offer({ outlet, lossy }: Route, message: Message): Promise<void> {
 const SPARSE = 8;
 
 /** Every output gets every message. A full output does not keep it from the others. */
-export function toAll(routes: Route[], pool: BatchPool): Scatter {
+export function toAll(routes: Route[], pool: BatchPool, passesPrimer = false): Scatter {
   return (message) => {
     const { batch, primer } = message;
-    if (primer) return Promise.resolve();
+    if (primer && !passesPrimer) return Promise.resolve();
     // A buffer that is mostly empty stays here, warm in this core's cache, and a small copy travels.
     if (batch && SPARSE * batch.length < batch.bytes.length) {
       const sent = Promise.all(routes.map((route) => offer(route, { ...message, batch: batch.copy() })));

@@ -29,6 +29,7 @@ export class Slot {
   #inForce: Transition[] = [];
   #turn: Promise<unknown> = Promise.resolve();
   #waiting = 0;
+  #halted = false;
 
   /** If it `isolates`, a failure leaves the stream open. */
   constructor(
@@ -49,7 +50,9 @@ export class Slot {
   /** Runs `job` when no other is calling the actor's hooks. */
   inTurn<Result>(job: () => Promise<Result>): Promise<Result> {
     this.#waiting++;
-    const result = this.#turn.then(job).finally(() => this.#waiting--);
+    const result = this.#turn.then(() => this.#halted ? new Promise<never>(() => {}) : job()).finally(() =>
+      this.#waiting--
+    );
     this.#turn = result.catch(() => {});
     return result;
   }
@@ -91,12 +94,22 @@ export class Slot {
     if (!(error instanceof Fault)) throw error;
     this.complain(error, progress);
     this.failed = true;
-    const batches = this.collect(), timestamp = Number.isFinite(watermark) ? watermark : 0;
-    // A second fault would only repeat the first.
-    if (this.seen < Infinity) await this.driver.transition({ kind: "endRun", timestamp, whole: false }).catch(() => {});
+    const batches = this.collect();
+    if (this.seen < Infinity) await this.cutOff(Number.isFinite(watermark) ? watermark : 0);
     if (this.isolates) tally(this.#account.rejected, ISOLATED, unaccounted(this.driver.account));
     else this.seen = Infinity;
     return [...batches, ...this.collect()];
+  }
+
+  /** Tells the actor that its stream has been cut short. A fault now would only repeat the first. */
+  cutOff(timestamp: number): Promise<void> {
+    return this.driver.transition({ kind: "endRun", timestamp, whole: false }).catch(() => {});
+  }
+
+  /** No more frames reach an actor that is to be closed. Returns whether it is idle in the middle of its stream. */
+  halt(): boolean {
+    this.#halted = true;
+    return !this.calling && !this.failed && this.seen > 0 && this.seen < Infinity;
   }
 
   /** Lifts a mask, and replaces an actor that has failed. */

@@ -31,7 +31,7 @@ export class Source {
   #stopAt = Infinity;
   /** Its frames come slowly, as from a pipe, so they must not wait for more while a crash could lose them. */
   #trickles = false;
-  /** When a full channel last kept it waiting. */
+  /** When a full channel last kept it waiting; Infinity while one may be doing so. */
   #heldUpAt = -Infinity;
   #signal = new Signal();
   #answer?: () => void;
@@ -53,9 +53,10 @@ export class Source {
       for (;;) {
         const message = this.#ready.shift();
         if (message?.transition) await this.#attempt(() => this.slot.pass(message.transition!));
-        const offered = performance.now();
+        const offered = performance.now(), heldUpAt = this.#heldUpAt;
+        this.#heldUpAt = Infinity;
         if (message) yield message;
-        if (performance.now() - offered > PATIENCE_MS) this.#heldUpAt = performance.now();
+        this.#heldUpAt = performance.now() - offered > PATIENCE_MS ? performance.now() : heldUpAt;
         if (message && isEnd(message)) return;
         if (!message) await this.#work();
       }

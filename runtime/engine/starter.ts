@@ -5,7 +5,6 @@ import type { SandboxClient } from "../plugins/sandbox/client.ts";
 import type { Actor } from "../sdk/actor.ts";
 import { type ActorHandle, type Circumstances, Driver } from "../sdk/driver.ts";
 import { frameTypesOf, recordsAmong } from "../sdk/manifest.ts";
-import type { RunInfo } from "../sdk/transition.ts";
 import { inputNames, inputTypesOf, isLive } from "../topology/plan.ts";
 import type { Notice, Setup } from "./protocol.ts";
 import type { SandboxedNodes } from "./sandboxes.ts";
@@ -15,7 +14,6 @@ const LEAST_BATCH_BYTES = 1000;
 export class Starter {
   readonly pool: BatchPool;
   readonly catalogue: Catalogue;
-  #run: RunInfo;
   #sandboxes = new Map<SandboxedNodes, SandboxClient>();
   #started = new Set<number>();
 
@@ -32,7 +30,7 @@ export class Starter {
     private readonly actors: Map<string, Actor>,
     private readonly tell: (notice: Notice) => void,
   ) {
-    const { nodes, number, placement } = setup;
+    const { nodes, placement } = setup;
     // A live run's chunks wait for the hold-off anyway, and small batches could make it fall behind.
     const preferred = nodes.some(isLive)
       ? []
@@ -43,8 +41,6 @@ export class Starter {
     const manifests = new Set(nodes.flatMap(({ actor }) => actor?.plugin ? actor.manifest : []));
     const records = recordsAmong([...manifests].flatMap(({ needs, gives }) => [...needs, ...gives]));
     this.catalogue = new Catalogue([...[...actors.values()].flatMap(frameTypesOf), ...records]);
-    const described = nodes.flatMap(({ actor, name, use, options }) => actor ? { name, use, options } : []);
-    this.#run = { number, live: nodes.some(isLive), actors: described };
   }
 
   /** `seen` gives how many transitions the actor has had. */
@@ -77,7 +73,7 @@ export class Starter {
       inputs: inputNames(nodes, nodes[node]),
       inputTypes: inputTypesOf(nodes, nodes[node]),
       catalogue: this.catalogue,
-      run: this.#run,
+      run: this.setup.run,
       requestChunk: () => tell({ kind: "chunk", seen: seen() }),
       warn: (message) => tell({ kind: "warning", node, message }),
       report: (activity, fraction) => tell({ kind: "activity", activity, fraction }),

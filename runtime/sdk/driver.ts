@@ -44,7 +44,10 @@ export interface ActorHandle {
   readonly account: Account;
   readonly stateless: boolean;
   /** What its hooks of these names say. */
-  readonly state: Pick<Hooks, "endless" | "timeOffsets" | "coincidenceTicks"> & { progress?: number };
+  readonly state: Pick<Hooks, "endless" | "timeOffsets" | "coincidenceTicks"> & {
+    progress?: number;
+    hasSpectra?: boolean;
+  };
   /** Up to date once it has been closed. */
   readonly spectra: ReadonlyMap<string, Spectrum>;
   /** The frames given out since the last call. */
@@ -107,7 +110,13 @@ export class Driver implements ActorHandle {
 
   get state(): ActorHandle["state"] {
     const { endless, timeOffsets, coincidenceTicks } = this.hooks;
-    return { endless, timeOffsets, coincidenceTicks, progress: this.hooks.progress?.() };
+    return {
+      endless,
+      timeOffsets,
+      coincidenceTicks,
+      progress: this.hooks.progress?.(),
+      hasSpectra: this.spectra.size > 0,
+    };
   }
 
   collect(): Batch[] {

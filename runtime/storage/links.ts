@@ -3,7 +3,7 @@ import { readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 
 /** Also of a file that does not exist yet. A pipe under /proc has no real path, and stays as it is. */
-function realPathOf(path: string): string {
+export function realPathOf(path: string): string {
   try {
     return realpathSync(path);
   } catch {

@@ -55,6 +55,8 @@ export interface PlanNode {
   lossy: boolean;
   /** It may fail without ending the run. So may all that it feeds. */
   optional: boolean;
+  /** The agents that it is pinned to, in a run on a cluster. */
+  hosts?: string[];
   /** For a plugin: its limits in bytes and ns, and what the topology grants it. */
   sandbox?: { memory: number; timeout: number; grant: Access };
   /** Copies of this producer can take turns at its input. */

@@ -2,8 +2,8 @@
 import { resolve } from "node:path";
 import type { Policy } from "../adf/mod.ts";
 import type { Access } from "../sdk/access.ts";
-import { vocabularyOf } from "../sdk/manifest.ts";
-import { choice, flag, type OptionSpec, specsOf } from "../sdk/options.ts";
+import { type Manifest, vocabularyOf } from "../sdk/manifest.ts";
+import { choice, flag, list, type OptionSpec, specsOf, text } from "../sdk/options.ts";
 import { readOptions } from "../sdk/read_options.ts";
 import { refuseUnknownKeys } from "../sdk/setting.ts";
 import { checkChannelTypes } from "./channel_types.ts";
@@ -25,6 +25,18 @@ export const CHANNEL_OPTIONS: Record<string, OptionSpec> = specsOf({
   optional: flag("Let the run go on, with a warning, if this actor fails. For monitors.").default(false),
 });
 
+const HOST_OPTION: Record<string, OptionSpec> = specsOf({
+  host: list(
+    "With --nats: the agent that runs it, or `here`. Several share an `each`, or a stateless actor's batches.",
+    text(),
+  ).optional(),
+});
+
+/** An actor's own options, and those that the runtime adds. One that has a `host` of its own cannot be pinned. */
+export const allOptionsOf = ({ role, options }: Manifest): Record<string, OptionSpec> => (
+  { ...options, ...role !== "producer" && CHANNEL_OPTIONS, ...!("host" in options) && HOST_OPTION }
+);
+
 export interface PlanRequest {
   file: string;
   /** Arguments of --set. */
@@ -39,8 +51,7 @@ export interface PlanRequest {
 }
 
 function optionsOf({ actor }: PlanNode): Record<string, OptionSpec> {
-  const { role, options, capabilities } = actor!.manifest;
-  return { ...options, ...role !== "producer" && CHANNEL_OPTIONS, ...actor!.plugin && sandboxOptions(capabilities) };
+  return { ...allOptionsOf(actor!.manifest), ...actor!.plugin && sandboxOptions(actor!.manifest.capabilities) };
 }
 
 async function readWiring(
@@ -99,6 +110,11 @@ export async function makePlan(request: PlanRequest, library: Library): Promise<
       node.group,
       around,
     );
+    if (!("host" in node.actor!.manifest.options)) {
+      const hosts = options.host as string[] | undefined;
+      if (hosts?.length) node.hosts = hosts;
+      delete options.host;
+    }
     Object.assign(node, { options, policy: unmatched as Policy, optional });
     chosenLossy.set(node, lossy as boolean | undefined);
     if (sandbox) node.sandbox = { ...sandbox as { memory: number; timeout: number }, grant: grant as Access };

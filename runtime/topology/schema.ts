@@ -3,7 +3,7 @@ import { type Manifest, vocabularyOf } from "../sdk/manifest.ts";
 import { axisSpecs } from "../sdk/read_options.ts";
 import type { OptionSpec } from "../sdk/options.ts";
 import { NUMBER_PATTERN, unitsOf } from "../sdk/units.ts";
-import { CHANNEL_OPTIONS } from "./planner.ts";
+import { allOptionsOf } from "./planner.ts";
 import { PLUGIN_MARK } from "./wiring.ts";
 
 type Schema = Record<string, unknown>;
@@ -61,7 +61,8 @@ function objectSchema(specs: Record<string, OptionSpec>, more: Schema = {}): Sch
   return { type: "object", properties: { ...more, ...properties }, additionalProperties: false };
 }
 
-function actorSchema(name: string, { summary, role, options }: Manifest): Schema {
+function actorSchema(name: string, manifest: Manifest): Schema {
+  const { summary, role } = manifest, options = allOptionsOf(manifest);
   const use = { const: name, description: summary };
   const each = { description: "Makes one actor for each value, which ${each} stands for.", anyOf: oneOrMany(SCALAR) };
   const from = { description: "The actors that feed this one.", anyOf: oneOrMany(SCALAR) };
@@ -69,7 +70,7 @@ function actorSchema(name: string, { summary, role, options }: Manifest): Schema
     if: { properties: { use: { const: name } } },
     then: role === "producer"
       ? objectSchema(options, { use, each })
-      : { ...objectSchema({ ...options, ...CHANNEL_OPTIONS }, { use, each, from }), required: ["from"] },
+      : { ...objectSchema(options, { use, each, from }), required: ["from"] },
   };
 }
 

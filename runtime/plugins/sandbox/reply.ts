@@ -39,6 +39,7 @@ export const Reply = v.object({
     timeOffsets: v.optional(v.array(v.pipe(v.number(), v.safeInteger()))),
     coincidenceTicks: v.optional(Count),
     progress: v.fallback(v.optional(Real), undefined),
+    hasSpectra: v.optional(v.boolean()),
     advances: v.boolean(),
   })),
   warnings: v.optional(v.array(Text), []),
