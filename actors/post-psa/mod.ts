@@ -1,10 +1,10 @@
 import { choice, defineActor, flag, FrameError, integer, layout, length, psa, type PsaView } from "agaflow";
 import { isOutside } from "../../kernels/calibration/mod.ts";
 import { calibrationOptions, checkGate, coreGateOption, skipOption } from "../../kernels/calibration/options.ts";
+import { type Calibration, fromFolder, fromSimulation, LANDMARKS } from "../../kernels/calibration/post_psa.ts";
+import { checkFit, correctTrapping, doubtAbout, withoutLambdas } from "../../kernels/calibration/trapping.ts";
 import { openCalibrations } from "../../runtime/storage/conditions/calibrations.ts";
-import { type Calibration, fromFolder, fromSimulation, LANDMARKS } from "./calibration.ts";
 import { forceToCore, recalibrateCore, recalibrateSegments, renumber, shiftTimes, smear } from "./corrections.ts";
-import { checkFit, correctTrapping, doubtAbout, withoutLambdas } from "./trapping.ts";
 
 const GRID_CELL_MM = 2;
 

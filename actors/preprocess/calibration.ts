@@ -1,6 +1,7 @@
 // A crystal's constants for preprocessing, from its folder or from the simulator.
 import { InputError, layout } from "agaflow";
 import {
+  CHANNEL_TABLE,
   type Crosstalk,
   type Folder,
   type Gate,
@@ -10,17 +11,15 @@ import {
   parseCrosstalk,
   parseKeywords,
   PREPROCESSING_KEYWORDS,
+  PREPROCESSING_SETTINGS,
   readGate,
   SIMULATED,
+  USUAL_INVERSE_CROSSTALK,
 } from "../../kernels/calibration/mod.ts";
 import type { SimulatedCrystal } from "../../kernels/digitiser/simulated_crystal.ts";
 import type { CrystalConstants } from "../../kernels/preprocess/mod.ts";
 
 const { SEGMENTS } = layout;
-
-export const CHANNEL_TABLE = "PreprocessingFilterPSA.conf";
-const SETTINGS = "PreprocessingFilter.conf";
-const USUAL_CROSSTALK_FILE = "xinv_1325-1340.cal";
 
 const SIMULATED_THRESHOLD_KEV = 10;
 const USUAL_PILE_UP_TOLERANCE_KEV = 20;
@@ -48,7 +47,10 @@ function readCrosstalk(folder: Folder, name: string, channels: Calibration["chan
 
 export function fromFolder(folder: Folder): Calibration {
   const { channels } = folder.required(CHANNEL_TABLE, parseChannelTable);
-  const settings = folder.optional(SETTINGS, (text, path) => parseKeywords(text, path, PREPROCESSING_KEYWORDS));
+  const settings = folder.optional(
+    PREPROCESSING_SETTINGS,
+    (text, path) => parseKeywords(text, path, PREPROCESSING_KEYWORDS),
+  );
   const { XtalkFile, DeadSegment, SegmentEnergyThreshold, CoreEnergyGate, SegmentFoldGate, PileUpCheck } = settings ??
     {};
   if (DeadSegment) {
@@ -58,7 +60,7 @@ export function fromFolder(folder: Folder): Calibration {
     }
   }
   const leastThreshold = SegmentEnergyThreshold?.number(1, "the threshold") ?? 0;
-  const crosstalkFile = settings ? XtalkFile?.fields[1] : USUAL_CROSSTALK_FILE;
+  const crosstalkFile = settings ? XtalkFile?.fields[1] : USUAL_INVERSE_CROSSTALK;
   const checksPileUp = PileUpCheck && (PileUpCheck.number(1, "the slope") || PileUpCheck.number(2, "the delta"));
   return {
     origin: folder.path,

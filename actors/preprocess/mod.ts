@@ -1,5 +1,5 @@
 import { ccrystal, crystal, defineActor, duration, energy, FrameError, integer, layout, type ValuesOf } from "agaflow";
-import { isOutside, noCrosstalk } from "../../kernels/calibration/mod.ts";
+import { CHANNEL_TABLE, isOutside, noCrosstalk } from "../../kernels/calibration/mod.ts";
 import {
   calibrationOptions,
   checkGate,
@@ -10,7 +10,7 @@ import {
 import { openCalibrations } from "../../runtime/storage/conditions/calibrations.ts";
 import { type CrystalConstants, PILED_UP, preprocessKernel, Preprocessor } from "../../kernels/preprocess/mod.ts";
 import { loadKernel } from "../../runtime/storage/kernels.ts";
-import { type Calibration, CHANNEL_TABLE, fromFolder, fromSimulation } from "./calibration.ts";
+import { type Calibration, fromFolder, fromSimulation } from "./calibration.ts";
 
 const BASELINE_STEP = 8; // samples
 const LEAST_SIGNAL_SAMPLES = 16;

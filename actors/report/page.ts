@@ -2,9 +2,8 @@
 import { total } from "agaflow";
 import { draw } from "./draw.ts";
 import type { Figures } from "./figures.ts";
+import { count, escape, figure, pageStart, pageStyle } from "./html.ts";
 
-const escape = (text: string): string => text.replace(/[<>&"]/g, (character) => `&#${character.charCodeAt(0)};`);
-const count = (value: number): string => Math.round(value).toLocaleString("en-US");
 const asset = (specifier: string): string => Deno.readTextFileSync(new URL(import.meta.resolve(specifier)));
 
 function table(head: string[], rows: string[][]): string {
@@ -24,7 +23,7 @@ function headline({ spectra, truth }: Figures): string {
       [`${truth.meanError.toFixed(2)} mm`, "mean position error"],
     );
   }
-  return figures.map(([value, label]) => `<div class="figure"><b>${value}</b><span>${label}</span></div>`).join("");
+  return figures.map(([value, label]) => figure(value, label)).join("");
 }
 
 function peaks({ lines }: NonNullable<Figures["truth"]>): string {
@@ -58,13 +57,7 @@ function accounting({ accounts }: Figures): string {
 
 export function pageOf(figures: Figures): string {
   const { title, complete, truth } = figures;
-  return `<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width">
-<title>${escape(title)}</title>
-<style>${asset("uplot/dist/uPlot.min.css")}${asset("./style.css")}</style>
-<h1>${escape(title)}</h1>
+  return `${pageStart(title, asset("uplot/dist/uPlot.min.css") + pageStyle())}
 <main>
 ${
     complete

@@ -2,4 +2,5 @@
 export * from "./crosstalk.ts";
 export * from "./folder.ts";
 export * from "./keywords.ts";
+export * from "./names.ts";
 export * from "./tables.ts";

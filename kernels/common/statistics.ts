@@ -1,6 +1,7 @@
-export function sum(values: ArrayLike<number>): number {
+/** Of the values from index `from` up to `to`, as far as there are any. */
+export function sum(values: ArrayLike<number>, from = 0, to = values.length): number {
   let total = 0;
-  for (let index = 0; index < values.length; index++) total += values[index];
+  for (let index = Math.max(0, from), end = Math.min(to, values.length); index < end; index++) total += values[index];
   return total;
 }
 

@@ -1,6 +1,6 @@
 // The position, width and area of one peak of a spectrum.
-import type { Axis } from "../../runtime/sdk/spectrum.ts";
 import { median, sum } from "../common/statistics.ts";
+import { binWidthOf, edgeAt, type Histogram } from "./histogram.ts";
 import {
   type Companion,
   FWHM_OVER_SIGMA,
@@ -12,11 +12,6 @@ import {
   TAILED,
 } from "./model.ts";
 import { findBumps } from "./search.ts";
-
-export interface Histogram {
-  x: Pick<Axis, "from" | "to" | "bins">;
-  counts: ArrayLike<number>;
-}
 
 export interface Peak {
   /** Where it is highest. */
@@ -67,13 +62,13 @@ function solve(model: Model, { centre, fwhm }: Guess, tailed?: boolean): Solutio
 
 /** Fits the bins whose centres lie in the range. The result is a sentence if there is nothing to fit. */
 export function fitPeak(
-  { x, counts }: Histogram,
+  histogram: Histogram,
   low: number,
   high: number,
   { guess, tailed, companions = [] }: Shape & { guess?: Guess } = {},
 ): Fit | string {
-  const binWidth = (x.to - x.from) / x.bins;
-  const [first, end] = [low, high].map((edge) => Math.max(0, Math.min(x.bins, Math.round((edge - x.from) / binWidth))));
+  const { x, counts } = histogram, binWidth = binWidthOf(histogram);
+  const first = edgeAt(histogram, low), end = edgeAt(histogram, high);
   const joined = Math.max(1, Math.floor((guess?.fwhm ?? 0) / binWidth / BINS_A_FWHM));
   const bins = Math.floor((end - first) / joined), width = joined * binWidth, from = x.from + first * binWidth;
   if (!(bins >= LEAST_BINS && bins <= MOST_BINS)) return `Drag over ${LEAST_BINS} to ${MOST_BINS} bins.`;
@@ -113,9 +108,9 @@ const RANGE_FWHMS = 3, RANGE_MARGIN_BINS = 4, RANGE_ROUNDS = 5;
 
 /** Fits the peak near a guess, in a range that follows its width. Undefined if there is none to speak of. */
 export function fitAround(histogram: Histogram, guess: Guess, shape: Shape = {}): Fit | undefined {
-  const { from, to, bins } = histogram.x, distances = [0, ...shape.companions?.map(({ distance }) => distance) ?? []];
+  const distances = [0, ...shape.companions?.map(({ distance }) => distance) ?? []];
   for (let round = 0; round < RANGE_ROUNDS; round++) {
-    const { centre, fwhm } = guess, reach = RANGE_FWHMS * fwhm + RANGE_MARGIN_BINS * (to - from) / bins;
+    const { centre, fwhm } = guess, reach = RANGE_FWHMS * fwhm + RANGE_MARGIN_BINS * binWidthOf(histogram);
     const low = centre + Math.min(...distances) - reach, high = centre + Math.max(...distances) + reach;
     const fit = fitPeak(histogram, low, high, { ...shape, guess });
     if (typeof fit === "string") return undefined;

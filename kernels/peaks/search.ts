@@ -10,8 +10,8 @@ export interface Bump {
   significance: number;
 }
 
-/** A wider window must do this much better than a narrower one, or an empty background would let it grow for ever. */
-const WIDTH_PENALTY = 0.1;
+/** Of overlapping windows the sharpest is kept, or one would swallow neighbouring peaks: significance / width^this. */
+const WIDTH_PENALTY = 0.4;
 const WIDTH_STEP = 1.5;
 
 /** The likelihood ratio against equal rates, which holds also for a handful of counts. */
@@ -45,10 +45,10 @@ export function findBumps(
       else if (score > last.score) Object.assign(last, bump);
     }
   }
-  const kept: Bump[] = [];
+  const kept: Bump[] = [], taken = new Uint8Array(bins);
   for (const bump of found.sort((a, b) => b.score - a.score)) {
-    if (kept.length === most) break;
-    if (kept.every(({ centre, width }) => Math.abs(centre - bump.centre) > (width + bump.width) / 2)) kept.push(bump);
+    const own = taken.subarray(bump.centre - bump.width / 2, bump.centre + bump.width / 2);
+    if (!own.includes(1)) own.fill(1), kept.push(bump);
   }
-  return kept;
+  return kept.sort((a, b) => b.significance - a.significance).slice(0, most);
 }

@@ -1,7 +1,8 @@
 // Neutron damage: measured / true energy = 1 + electron term / electron path + hole term / hole path.
-import { crystalName, FrameError, type Hit, type PsaView } from "agaflow";
-import type { Trapping } from "../../kernels/calibration/mod.ts";
-import type { Calibration } from "./calibration.ts";
+import { crystalName, FrameError, type Hit, type PsaView } from "../../runtime/adf/mod.ts";
+import { median } from "../common/statistics.ts";
+import type { Calibration } from "./post_psa.ts";
+import type { Trapping } from "./tables.ts";
 
 type Damage = NonNullable<Calibration["trapping"]>;
 
@@ -81,9 +82,9 @@ export function checkFit(frames: PsaView[], { segments, file }: Damage, blamed: 
       blamed.offset,
     );
   }
-  const median = losses.sort((a, b) => a - b)[losses.length >> 1];
-  if (file && losses.length >= HITS_FOR_A_MEDIAN && median > GREATEST_TYPICAL_CORRECTION) {
-    throw misfit(file, "the typical", median, blamed);
+  const typical = median(losses);
+  if (file && losses.length >= HITS_FOR_A_MEDIAN && typical > GREATEST_TYPICAL_CORRECTION) {
+    throw misfit(file, "the typical", typical, blamed);
   }
 }
 
@@ -104,8 +105,8 @@ export function doubtAbout(frames: PsaView[], { segments, file }: Damage): strin
   }
   // This holds for a whole array at once, and warnings with one text are shown once.
   if (!sensitive) return "neutron damage is not corrected where the first hits carry no trapping sensitivities";
-  const median = Float64Array.from(losses).sort()[losses.length >> 1];
-  if (median >= 0 && median <= GREATEST_TYPICAL_CORRECTION) return undefined;
+  const typical = median(losses);
+  if (typical >= 0 && typical <= GREATEST_TYPICAL_CORRECTION) return undefined;
   return `neutron damage is not corrected by ${file}: its lambdas fit another PSA's hits, and would move these by ` +
-    `${(100 * median).toFixed(1)} %`;
+    `${(100 * typical).toFixed(1)} %`;
 }

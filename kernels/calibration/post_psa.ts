@@ -1,22 +1,13 @@
 // A crystal's constants for the corrections after PSA, from its folder or from the simulator.
-import { layout } from "agaflow";
-import {
-  type Folder,
-  type Gate,
-  parseKeywords,
-  parseRecalibration,
-  parseTrapping,
-  POST_PSA_KEYWORDS,
-  readGate,
-  readRecalibrationKeyword,
-  type Recalibration,
-  type Trapping,
-} from "../../kernels/calibration/mod.ts";
-import type { Row } from "../../kernels/common/text_table.ts";
-import type { SimulatedCrystal } from "../../kernels/digitiser/simulated_crystal.ts";
+import { layout } from "../../runtime/adf/mod.ts";
+import type { Row } from "../common/text_table.ts";
+import type { SimulatedCrystal } from "../digitiser/simulated_crystal.ts";
+import type { Folder } from "./folder.ts";
+import { type Gate, parseKeywords, POST_PSA_KEYWORDS, readGate, readRecalibrationKeyword } from "./keywords.ts";
+import { POST_PSA_SETTINGS, USUAL_RECALIBRATION, USUAL_TRAPPING } from "./names.ts";
+import { parseRecalibration, parseTrapping, type Recalibration, type Trapping } from "./tables.ts";
 
-const SETTINGS = "PostPSAFilter.conf", USUAL_TRAPPING = "Trapping.cal", USUAL_RECALIBRATION = "RecalEnergy2.cal";
-export const LANDMARKS = [SETTINGS, USUAL_TRAPPING, USUAL_RECALIBRATION];
+export const LANDMARKS = [POST_PSA_SETTINGS, USUAL_TRAPPING, USUAL_RECALIBRATION];
 
 export interface Calibration {
   /** By segment. `file` is absent for the simulator's, which is known to fit. */
@@ -56,7 +47,7 @@ function combined(own: Recalibration | undefined, all: Recalibration): Recalibra
 }
 
 export function fromFolder(folder: Folder, wanted: Wanted): Calibration {
-  const settings = folder.optional(SETTINGS, (text, path) => parseKeywords(text, path, POST_PSA_KEYWORDS));
+  const settings = folder.optional(POST_PSA_SETTINGS, (text, path) => parseKeywords(text, path, POST_PSA_KEYWORDS));
   // The settings name the files in use. Without settings, those with the usual names are.
   const read = <Content>(row: Row | undefined, usual: string, parse: (text: string, path: string) => Content) =>
     settings ? row && folder.required(row.fields[1], parse) : folder.optional(usual, parse);
