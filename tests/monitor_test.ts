@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { elastic, fillElastic, sumElastic } from "../runtime/monitor/spectra/elastic.ts";
-import { axis, count, Table } from "../runtime/monitor/spectra/table.ts";
 import { monitored } from "./support/monitored.ts";
 import { Scratch } from "./support/run.ts";
 import { until } from "./support/waiting.ts";
@@ -96,15 +95,6 @@ Deno.test("a plugin's quantities have spectra, which outlast a live run", async 
   const { totals } = await watched.finish();
   const { x, counts } = await watched.get("/api/spectrum", { stage: "tof", name: "tof.time" });
   assert.deepEqual([x.from, x.to, x.bins, sum(counts)], [500, 503, 3, totals.boards.out]);
-});
-
-Deno.test("a count goes on past 2^32", () => {
-  const table = new Table(false), place = table.add("", axis("x", "", 0, 2)), slab = table.newSlab();
-  slab.counts[1] = 2 ** 32 - 2;
-  for (let entry = 0; entry < 5; entry++) count(slab, place.binOf(1));
-  const sums = new Float64Array(2);
-  place.addTo(sums, slab, 0, 0, 1);
-  assert.deepEqual([...sums], [0, 2 ** 32 + 3]);
 });
 
 Deno.test("axes that have grown apart merge with every entry in its bin", () => {

@@ -2,7 +2,7 @@
 import { type Actors, chain, read, type Row, save, Workbench } from "./workbench.ts";
 
 const LONG_BYTES = 500e6;
-const ROUNDS = 3;
+const ROUNDS = 7;
 
 /** By CPU time, start-up taken off: a long run minus a short one, each the best of its rounds. */
 async function costOf(bench: Workbench, make: Actors, actors: Actors): Promise<number> {

@@ -1,6 +1,6 @@
 // Watches the strongest line in one crystal's core spectrum, whatever the source. A line that moves or widens leaves
 // the few bins that held it, so their share of the spectrum falls.
-import type { Axis } from "../../sdk/spectrum.ts";
+import { countIn, type Place, type Slab } from "../../../kernels/spectra/table.ts";
 import { Steadiness } from "./steadiness.ts";
 
 /** A look is taken after this many frames. */
@@ -18,6 +18,9 @@ interface Window {
   width: number;
 }
 
+/** With room for the neighbours that a line is compared with. */
+const reachOf = ({ first, width }: Window): number => Math.ceil(REACH * first) + width;
+
 /** `sums[i]` is the sum of the bins before i. */
 function runningSums(counts: ArrayLike<number>): Float64Array {
   const sums = new Float64Array(counts.length + 1);
@@ -28,6 +31,8 @@ function runningSums(counts: ArrayLike<number>): Float64Array {
 /** The window that stands out most from both its neighbours, if any is twice as high. Higher lines show more drift. */
 function findLine(counts: ArrayLike<number>, from: number, to: number, widths: number[]): Window | undefined {
   const sums = runningSums(counts);
+  // Most of a spectrum is usually too empty to hold a line.
+  to = Math.min(to, sums.findIndex((sum) => sums[counts.length] - sum < LEAST_NET_COUNTS));
   let best: Window | undefined, bestScore = 0;
   for (const width of widths) {
     for (let first = Math.max(from, width); first < Math.min(to, counts.length - 2 * width); first++) {
@@ -50,16 +55,15 @@ export class PeakWatch {
   #inside = 0;
   #around = 0;
   /** The spectrum as it was at the end of the last block, as far as the line may move. */
-  #before = new Uint32Array();
+  #before: Float64Array = new Float64Array();
 
-  /** `counts` is the spectrum as it is being filled. */
-  constructor(readonly crystal: number, private readonly axis: Axis, private readonly counts: Uint32Array) {}
+  constructor(readonly crystal: number, private readonly place: Place, private readonly slab: Slab) {}
 
   look(): void {
     if (!this.#line) return this.#search();
     const inside = this.#inside, around = this.#around;
     this.#count();
-    if (!this.#steadiness.add((this.#inside - inside) >>> 0, (this.#around - around) >>> 0)) return;
+    if (!this.#steadiness.add(this.#inside - inside, this.#around - around)) return;
     this.drift = (this.#steadiness.change ?? 1) < 1 ? this.#describe() : undefined;
     this.startAgain();
   }
@@ -68,36 +72,47 @@ export class PeakWatch {
   startAgain(): void {
     if (!this.#line) return;
     this.#count();
-    this.#before = this.counts.slice(0, Math.ceil((1 + 2 * REACH) * this.#line.first));
+    this.#before = this.#surroundings();
   }
 
   /** A spectrum without lines is searched less and less often. The counts that chose a line are not used again. */
   #search(): void {
     if (!Number.isInteger(Math.log2(++this.#looks))) return;
-    this.#line = findLine(this.counts, FIRST_BIN, this.counts.length, WIDTHS);
+    this.#line = findLine(this.#counts(0, Infinity), FIRST_BIN, Infinity, WIDTHS);
     this.startAgain();
   }
 
   #count(): void {
     const { first, width } = this.#line!;
     this.#inside = this.#sum(first, first + width);
-    this.#around = this.#sum(first >> 1, Math.min(this.counts.length, first + (first >> 1)));
+    this.#around = this.#sum(first >> 1, Math.min(this.place.bins, first + (first >> 1)));
   }
 
-  /** Modulo 2^32, like the bins. */
+  #counts(from: number, to: number): Float64Array {
+    const { slab, place: { start, bins } } = this, counts = new Float64Array(Math.min(to, bins) - from);
+    for (let bin = 0; bin < counts.length; bin++) counts[bin] = countIn(slab, start + from + bin);
+    return counts;
+  }
+
+  #surroundings(): Float64Array {
+    const { first, width } = this.#line!, reach = reachOf(this.#line!);
+    return this.#counts(first - reach, first + reach + width);
+  }
+
   #sum(from: number, to: number): number {
-    const { counts } = this;
+    const { slab, place: { start } } = this;
     let sum = 0;
-    for (let bin = from; bin < to; bin++) sum = (sum + counts[bin]) | 0;
+    for (let bin = from; bin < to; bin++) sum += countIn(slab, start + bin);
     return sum;
   }
 
   #describe(): string {
-    const line = this.#line!, { from, to, bins, unit } = this.axis;
-    const recent = this.#before.map((before, bin) => this.counts[bin] - before);
+    const line = this.#line!, { from, to, bins, unit } = this.place.x;
+    const recent = new Float64Array(this.place.bins), reach = reachOf(line);
+    recent.set(this.#surroundings().map((now, bin) => now - this.#before[bin]), line.first - reach);
     const place = ({ first, width }: Window): string =>
       `${Math.round(from + (first + width / 2) * (to - from) / bins)} ${unit}`;
-    const now = findLine(recent, Math.floor((1 - REACH) * line.first), (1 + REACH) * line.first, [line.width]);
+    const now = findLine(recent, line.first - reach + line.width, line.first + reach - line.width, [line.width]);
     const fate = now && now.first !== line.first ? `has moved to about ${place(now)}` : "has moved, widened or faded";
     return `the line at ${place(line)} ${fate}`;
   }

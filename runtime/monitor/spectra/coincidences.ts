@@ -1,7 +1,7 @@
 // Follows the array against each ancillary detector in a stream of events.
 import { type Catalogue, idAt, isComposite, layout, lengthAt, timestampAt } from "../../adf/mod.ts";
 import { type Elastic, elastic, fillElastic } from "./elastic.ts";
-import { axis } from "./table.ts";
+import { axis } from "../../../kernels/spectra/table.ts";
 
 /** The second byte of a message id. */
 const ARRAY = 0x01, ANCILLARY = 0x02, FIRST_OF_PLUGINS = 0x7b, LAST_OF_PLUGINS = 0x7f;
@@ -32,8 +32,16 @@ export class Coincidences {
 
   constructor(private readonly catalogue: Catalogue, private readonly spectra: Map<string, Elastic>) {}
 
+  /** Until an ancillary has come, only the first event of frames that cannot hold one is looked at. */
+  see(data: DataView, start: number, end: number, mayHoldAncillary: boolean): void {
+    const skips = !mayHoldAncillary && this.#ancillaries.size === 0;
+    for (let at = start; at < end && !(skips && this.#origin !== undefined); at += lengthAt(data, at)) {
+      if (isComposite(idAt(data, at))) this.#seeEvent(data, at, at + lengthAt(data, at));
+    }
+  }
+
   /** A time is paired with the latest of the other side too, so that a peak shows after it has left the window. */
-  see(data: DataView, start: number, end: number): void {
+  #seeEvent(data: DataView, start: number, end: number): void {
     const isPlain = idAt(data, start) === layout.EVENT_PSA_ID;
     let array = isPlain ? timestampAt(data, start) : Infinity;
     for (let at = isPlain ? end : start + layout.KEY_BYTES; at < end; at += lengthAt(data, at)) {

@@ -10,7 +10,7 @@ import type { FeatureMaker, Surroundings } from "../feature.ts";
 import { sumElastic } from "./elastic.ts";
 import type { Choice, Holdings, Share } from "./holdings.ts";
 import { answerFrom, PROBE, type SpectraQuery, type SpectraReply } from "./queries.ts";
-import { axis } from "./table.ts";
+import { axis } from "../../../kernels/spectra/table.ts";
 
 /** However eager the clients, answering takes no more than this share of a thread's time, but for short bursts. */
 const MOST_SHARE = 0.02;

@@ -5,7 +5,7 @@ import type { Axis, Spectrum } from "../../sdk/spectrum.ts";
 import type { SpectrumInfo, StageSpectra } from "../api.ts";
 import { type Elastic, elastic } from "./elastic.ts";
 import { type TableName, TABLES } from "./standard.ts";
-import { axis, type Place, type Slab } from "./table.ts";
+import { axis, type Place, type Slab } from "../../../kernels/spectra/table.ts";
 
 export const TRACES = "traces";
 
@@ -39,6 +39,15 @@ export type Share =
   | { x: Axis; y?: Axis; counts: Float64Array; outside: number }
   | { elastic: Elastic }
   | { traces: Traces };
+
+/** With slabs of its own, so that sending it does not copy all the kernel's memory. */
+export function detached(holdings: Holdings): Holdings {
+  const slabs = { ...holdings.slabs };
+  for (const table of Object.keys(TABLES) as TableName[]) {
+    slabs[table] = slabs[table].map((slab) => slab && { ...slab, low: slab.low.slice() });
+  }
+  return { ...holdings, slabs };
+}
 
 /** Where two frame types hold the same quantity, the later in the chain has the name. */
 function placesOf({ slabs }: Holdings): Map<string, { place: Place; table: TableName }> {

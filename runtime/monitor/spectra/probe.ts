@@ -1,14 +1,18 @@
 // The probe that fills the spectra and counts for the alarms.
+import { Counter, spectraKernel } from "../../../kernels/spectra/mod.ts";
 import { total } from "../../adf/mod.ts";
 import type { ProbeMaker } from "../../engine/probe.ts";
+import { loadKernel } from "../../storage/kernels.ts";
 import { crystalOfNode } from "../../topology/plan.ts";
 import { Seconds } from "../alarms/seconds.ts";
 import type { Tally } from "./coincidences.ts";
 import { answerFrom, type Query, type Signs } from "./queries.ts";
 import { Stage } from "./stage.ts";
 
+const kernel = await loadKernel(spectraKernel);
+
 const probe: ProbeMaker<Query> = ({ nodes, catalogue, accountOf, actorSpectra }) => {
-  const stages = new Map<string, Stage>(), seconds = new Seconds();
+  const stages = new Map<string, Stage>(), seconds = new Seconds(), counter = new Counter(kernel.module);
   const tallies: Signs["tallies"] = [], counters: (() => void)[] = [];
 
   /** It is called after each batch, so that the alarm does not depend on how fast a replay goes. */
@@ -34,7 +38,10 @@ const probe: ProbeMaker<Query> = ({ nodes, catalogue, accountOf, actorSpectra })
     tap(node) {
       const { group, actor, inputs } = nodes[node], { manifest } = actor!;
       if (!stages.has(group)) {
-        stages.set(group, new Stage(group, manifest, catalogue, inputs.length === 0 ? seconds : undefined));
+        stages.set(
+          group,
+          new Stage(group, manifest, { counter, catalogue, seconds: inputs.length === 0 ? seconds : undefined }),
+        );
       }
       const stage = stages.get(group)!, { coincidences } = stage;
       if (manifest.role === "consumer") return;
@@ -47,6 +54,7 @@ const probe: ProbeMaker<Query> = ({ nodes, catalogue, accountOf, actorSpectra })
     answer(query) {
       if (query.kind === "signs") return signs();
       const own = Map.groupBy(actorSpectra(), ({ node }) => nodes[node].group);
+      counter.settle();
       for (const [name, { holdings }] of stages) {
         holdings.own = (own.get(name) ?? []).map(({ node, ...rest }) => ({
           ...rest,

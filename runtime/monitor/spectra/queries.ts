@@ -1,7 +1,7 @@
 // What the main thread asks the probe of the spectra.
 import type { StageSpectra } from "../api.ts";
 import type { Tally } from "./coincidences.ts";
-import { type Choice, clear, type Holdings, list, read, type Share } from "./holdings.ts";
+import { type Choice, clear, detached, type Holdings, list, read, type Share } from "./holdings.ts";
 
 export const PROBE: string = new URL("./probe.ts", import.meta.url).href;
 
@@ -32,7 +32,7 @@ export function answerFrom(all: Holdings[], query: SpectraQuery): SpectraReply {
   return {
     stages: chosen.map(list),
     shares: kind === "read" ? chosen.flatMap((holdings) => read(holdings, query)) : [],
-    holdings: kind === "handOver" ? chosen : [],
+    holdings: kind === "handOver" ? chosen.map(detached) : [],
     ms: performance.now() - began,
   };
 }

@@ -1,0 +1,65 @@
+// Spectra that are filled together lie end to end in one array, so that a frame needs one look-up.
+import type { Axis } from "../../runtime/sdk/spectrum.ts";
+
+/**
+ * One crystal's counts for a table. It is plain data, like all that a stage holds. A count is the sum of two parts, and
+ * the one that changes with every entry is a byte: thus the whole array's spectra stay in the processor's cache.
+ */
+export interface Slab {
+  low: Uint8Array;
+  high: Float64Array;
+  frames: number;
+}
+
+export const countIn = ({ low, high }: Slab, bin: number): number => low[bin] + high[bin];
+
+export const axis = (quantity: string, unit: string, from: number, to: number, bins = to - from): Axis => (
+  { quantity, unit, from, to, bins }
+);
+
+/** Where one spectrum lies in a slab: for each of its parts, its bins and then the entries outside them. */
+export class Place {
+  readonly name: string;
+  readonly start: number;
+  readonly bins: number;
+
+  constructor(at: number, readonly title: string, readonly x: Axis, readonly y?: Axis, readonly parts = 1) {
+    this.start = at;
+    this.name = y ? `${x.quantity}-${y.quantity}` : x.quantity;
+    this.bins = x.bins * (y?.bins ?? 1);
+  }
+
+  startOf(part: number): number {
+    return this.start + part * (this.bins + 1);
+  }
+
+  /** Adds one part's bins to every `step`th of `sums` from `first`, and returns its entries outside. */
+  addTo(sums: Float64Array, slab: Slab, part: number, first: number, step: number): number {
+    const start = this.startOf(part), { bins } = this;
+    for (let bin = 0; bin < bins; bin++) sums[first + bin * step] += countIn(slab, start + bin);
+    return countIn(slab, start + bins);
+  }
+
+  clear({ low, high }: Slab): void {
+    const { start } = this, end = this.startOf(this.parts);
+    // Writing zeros over zeros would make the system commit pages that have never been used.
+    for (let at = start; at < end; at++) {
+      if (low[at] !== 0) low[at] = 0;
+      if (high[at] !== 0) high[at] = 0;
+    }
+  }
+}
+
+export class Table {
+  readonly places: Place[] = [];
+  length = 0;
+
+  constructor(readonly byCrystal: boolean) {}
+
+  add(title: string, x: Axis, y?: Axis, parts?: number): Place {
+    const place = new Place(this.length, title, x, y, parts);
+    this.length = place.startOf(place.parts);
+    this.places.push(place);
+    return place;
+  }
+}
