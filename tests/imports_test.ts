@@ -8,7 +8,7 @@ const ALLOWED = {
   sdk: ["adf"],
   kernels: ["adf", "sdk"],
   storage: ["adf", "sdk", "kernels"],
-  topology: ["adf", "sdk", "storage"],
+  topology: ["adf", "sdk", "storage", "kernels"],
   plugins: ["adf", "sdk", "storage", "topology"],
   engine: ["adf", "sdk", "storage", "topology", "plugins"],
   actors: ["sdk", "storage", "kernels"],

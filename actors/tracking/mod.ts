@@ -6,18 +6,25 @@ import {
   energy,
   findNested,
   flag,
+  type Frame,
   FrameError,
   gammas,
   group,
+  idAt,
   inputPath,
+  integer,
   layout,
   length,
   list,
+  nextNested,
   number,
+  Option,
   psa,
   text,
   vector,
 } from "agaflow";
+import { type Gate, isOutside } from "../../kernels/calibration/keywords.ts";
+import { checkGate } from "../../kernels/calibration/options.ts";
 import { velocityOf, withCrystals } from "../../kernels/common/array_options.ts";
 import { A180, parsePositionTable, type Vector } from "../../kernels/geometry/mod.ts";
 import * as outcome from "../../kernels/tracking/layout.ts";
@@ -52,6 +59,18 @@ function faultAt(verdict: number, data: DataView, offset: number): FrameError {
   return new FrameError(`a hit in ${crystal} is not a number, has over ${limits}`, offset);
 }
 
+const gateOption = (description: string): Option<Gate | undefined> =>
+  new Option<Gate>({ kind: "list", item: integer().min(0).spec, length: 2, description }).optional();
+
+function reasonToGate({ data, offset, length }: Frame, foldGate?: Gate, hitGate?: Gate): string | undefined {
+  let fold = 0, hits = 0;
+  for (let at = offset; at < offset + length; at = nextNested(data, at)) {
+    if (idAt(data, at) === psa.id) fold++, hits += data.getUint16(at + layout.PSA_HIT_COUNT, true);
+  }
+  if (isOutside(fold, foldGate)) return "fold outside the gate";
+  if (isOutside(hits, hitGate)) return "number of hits outside the gate";
+}
+
 export default defineActor({
   summary: "Groups the hits of each event into gamma rays, and corrects these for the Doppler shift.",
   options: {
@@ -72,6 +91,8 @@ export default defineActor({
       direction: vector("The direction, of any length.", number()).default(USUAL_DIRECTION),
       required: flag("Rejects events that hold no data:recoil frame.").default(false),
     }).default({}),
+    fold_gate: gateOption("The least and the most crystals in an event that is kept."),
+    hit_gate: gateOption("The least and the most hits in an event that is kept."),
     keep_empty: flag("Keeps events with hits in which no gamma ray is found.").default(true),
     oft: group("The parameters of method oft.", {
       position_error: length("The error of each coordinate of a hit: OFT's sigma theta.").above(0).max("1 m")
@@ -92,7 +113,9 @@ export default defineActor({
   primed: true,
 
   async start({ options, warn }) {
-    const { method, source, recoil, oft, weights } = options;
+    const { method, source, recoil, oft, weights, fold_gate: foldGate, hit_gate: hitGate } = options;
+    checkGate("fold_gate", foldGate);
+    checkGate("hit_gate", hitGate);
     // Not refused: a topology may hold both methods' settings, and switch between them with --set.
     const idle = method === "oft"
       ? [weights && "weights", options.min_probability !== USUAL_PROBABILITY && "min_probability"]
@@ -133,6 +156,8 @@ export default defineActor({
           if (verdict > outcome.TOO_MANY_HITS) throw faultAt(verdict, event.data, offset);
           if (verdict === outcome.TRACKED && recoil.required) return out.reject("no data:recoil frame");
           if (mustAgree && verdict !== usualVerdict) throw new FrameError(MIXED_RECOILS, event.offset);
+          const gated = (foldGate || hitGate) && reasonToGate(event, foldGate, hitGate);
+          if (gated) return out.reject(gated);
           if (!options.keep_empty && tracker.data.getUint16(offset + layout.GAMMAS_COUNT, true) === 0) {
             return out.reject("no gamma ray");
           }

@@ -232,3 +232,10 @@ Deno.test("events without a gamma ray are rejected on request", async () => {
   const { output, account } = await runActor(tracking, { input, options: { method: "oft", keep_empty: false } });
   assert.deepEqual([framesOf(output, gammas).length, { ...account.rejected }], [1, { "no gamma ray": 1 }]);
 });
+
+Deno.test("events are gated by their crystals and their hits", async () => {
+  const input = concat([eventOf(COMPTON), eventOf([COMPTON[0], { crystal: 1 }]), eventOf([COMPTON[0]])]);
+  const options = { method: "oft", fold_gate: [2, 9], hit_gate: [0, 1] };
+  const { account: { passed, rejected } } = await runActor(tracking, { input, options });
+  assert.deepEqual([passed, rejected["fold outside the gate"], rejected["number of hits outside the gate"]], [1, 1, 1]);
+});

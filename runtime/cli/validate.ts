@@ -70,7 +70,9 @@ async function validate(topology: string, flags: TopologyFlags): Promise<void> {
   const memory = await estimateMemory(plan, actors, flags.workers),
     count = plan.nodes.filter(({ actor }) => actor).length;
   const memoryBytes = Object.values(memory).reduce((a, b) => a + b), plugins = await pluginsOf(plan);
-  if (flags.json) return printJson({ valid: true, actors: count, outputs: plan.outputs, memoryBytes, memory, plugins });
+  const { outputs, warnings = [] } = plan;
+  if (flags.json) return printJson({ valid: true, actors: count, outputs, memoryBytes, memory, plugins, warnings });
+  for (const text of warnings) console.error(`warning: ${text}`);
   print(
     `${topology} is valid: ${count} actors. With --workers ${flags.workers} it needs about ${
       formatCount(memoryBytes / 1e6)

@@ -133,6 +133,7 @@ export class Run {
 
   async execute(): Promise<RunResult> {
     await using threads = this.#threads;
+    for (const text of this.plan.warnings ?? []) this.#warn(text);
     const running = await this.#start().finally(() => this.#configured.resolve(this.#control !== undefined));
     await Promise.race([Promise.all(running), this.#stuck.promise]);
     this.#over = true;

@@ -2,6 +2,8 @@
 import { dirname, resolve } from "node:path";
 import { crystalId, crystalName, InputError } from "../adf/mod.ts";
 import { isBlank, listOf, mapOf, refuse, refuseUnknownKeys, type Setting, suggest, textOf } from "../sdk/setting.ts";
+import { isFemulTopology } from "./femul/chains.ts";
+import { FEMUL_VARS, type Translated, translateFemul } from "./femul/translate.ts";
 import type { PluginSources } from "./plan.ts";
 import { Variables, withEach } from "./variables.ts";
 import { parseSettings } from "./yaml_settings.ts";
@@ -25,6 +27,8 @@ export interface TopologyDocument {
   /** Whether the keys read so far hold `${run}`. */
   usesRunNumber(): boolean;
   plugins: PluginSources;
+  /** For a femul topology. Its outputs go to its own `folder`, unless the user names another. */
+  femul?: Pick<Translated, "warnings" | "lack"> & { folder: string };
 }
 
 interface Override {
@@ -93,6 +97,20 @@ function readText(file: string): string {
   return new TextDecoder().decode(Deno.readFileSync(file)).replace(/\r\n?/g, "\n");
 }
 
+const isFemulVar = ({ path }: Override): boolean => path.length === 1;
+
+function translate(file: string, text: string, vars: Override[], workingFolder: string): Translated {
+  const given = new Map(vars.map(({ path, setting }) => [path.join("."), setting])), crystals = given.get("crystals");
+  refuseUnknownKeys(given, FEMUL_VARS, "var");
+  return translateFemul({ file, text, workingFolder, given, crystals: crystals && eachValues(crystals) });
+}
+
+/** `sets` may give its vars. */
+export function readFemul(file: string, sets: string[], workingFolder: string): Translated {
+  const vars = sets.map((argument) => parseOverride(argument, workingFolder));
+  return translate(file, readText(resolve(workingFolder, file)), vars, workingFolder);
+}
+
 /** `sets` are the arguments of --set; their paths start from `workingFolder`. A `draft` stands in for the file's text. */
 export function readDocument(
   file: string,
@@ -101,8 +119,11 @@ export function readDocument(
   run: number,
   draft?: string,
 ): TopologyDocument {
-  const path = resolve(workingFolder, file);
-  const root = parseSettings(draft ?? readText(path), dirname(path), (line) => `${file}:${line}`),
+  const path = resolve(workingFolder, file), folder = dirname(path), text = draft ?? readText(path);
+  const given = sets.map((argument) => parseOverride(argument, workingFolder));
+  const femul = isFemulTopology(text) ? translate(file, text, given.filter(isFemulVar), workingFolder) : undefined;
+  const overrides = given.filter((override) => !femul || !isFemulVar(override));
+  const root = femul?.topology ?? parseSettings(text, folder, (line) => `${file}:${line}`),
     top = mapOf(root, "a topology");
   refuseUnknownKeys(top, ["vars", "out", "registry", "actors", "$schema"], "key");
   const actors = mapOf(top.get("actors") ?? { ...root, value: "" }, "actors");
@@ -112,7 +133,6 @@ export function readDocument(
   const runNumber = { ...root, value: String(run).padStart(4, "0") };
   if (!vars.has("run")) vars.set("run", runNumber);
 
-  const overrides = sets.map((argument) => parseOverride(argument, workingFolder));
   for (const { path: [name, ...rest], setting } of overrides) {
     const [known, kind] = rest.length > 0 ? [actors, "actor"] : [vars, "var"];
     if (!known.has(name)) {
@@ -125,6 +145,7 @@ export function readDocument(
   const registry = top.has("registry") ? variables.substitute(top.get("registry")!) : undefined;
   return {
     plugins: { file: path, registry: isBlank(registry) ? undefined : registry },
+    femul: femul && { warnings: femul.warnings, lack: femul.lack, folder },
     actors: [...actors].map(([name, written]) => declare(name, written, variables, overrides)),
     usesRunNumber: () => vars.get("run") === runNumber && variables.used.has("run"),
     out: isBlank(out) ? undefined : textOf(variables.substitute(out!), "out"),

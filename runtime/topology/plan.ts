@@ -76,6 +76,8 @@ export interface Plan {
   outputs: string[];
   /** What `${run}` stood for, if the topology holds it. */
   runNumber?: number;
+  /** What the user should know of how the topology was read. */
+  warnings?: string[];
 }
 
 /** The crystal that one of an `each` is for, if its value names one. */

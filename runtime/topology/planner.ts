@@ -1,13 +1,13 @@
 // A topology file in, a checked plan out. No actor's code runs here.
 import { resolve } from "node:path";
-import type { Policy } from "../adf/mod.ts";
+import { InputError, type Policy } from "../adf/mod.ts";
 import type { Access } from "../sdk/access.ts";
 import { type Manifest, vocabularyOf } from "../sdk/manifest.ts";
 import { choice, flag, list, type OptionSpec, specsOf, text } from "../sdk/options.ts";
 import { readOptions } from "../sdk/read_options.ts";
 import { refuseUnknownKeys } from "../sdk/setting.ts";
 import { checkChannelTypes } from "./channel_types.ts";
-import { readDocument } from "./document.ts";
+import { readDocument, type TopologyDocument } from "./document.ts";
 import { freeName, Paths } from "./paths.ts";
 import { consumersOf, inputNames, isLive, type Library, type Plan, type PlanNode, recordingNodes } from "./plan.ts";
 import { sandboxOptions } from "./sandboxing.ts";
@@ -57,7 +57,7 @@ function optionsOf({ actor }: PlanNode): Record<string, OptionSpec> {
 async function readWiring(
   request: PlanRequest,
   library: Library,
-): Promise<Wiring & Pick<Plan, "out" | "runNumber">> {
+): Promise<Wiring & Pick<Plan, "out" | "runNumber"> & Pick<TopologyDocument, "femul">> {
   const { file, sets = [], workingFolder = Deno.cwd(), run = 0 } = request;
   const document = readDocument(file, sets, workingFolder, run, request.draft);
   const { nodes, keys } = await wire(document, library);
@@ -71,9 +71,9 @@ async function readWiring(
   checkRoles(nodes);
   // A topology's own folder is never reused, so that running it again needs no --force.
   const out = request.out !== undefined || document.out === undefined
-    ? resolve(workingFolder, request.out ?? ".")
+    ? resolve(workingFolder, request.out ?? document.femul?.folder ?? ".")
     : freeName((suffix) => resolve(workingFolder, document.out!) + suffix);
-  return { nodes, keys, out, runNumber: document.usesRunNumber() ? run : undefined };
+  return { nodes, keys, out, femul: document.femul, runNumber: document.usesRunNumber() ? run : undefined };
 }
 
 /** The actors and channels alone, for a drawing: options may be missing, and so may files. */
@@ -97,7 +97,8 @@ function markLossy(nodes: PlanNode[], chosen: Map<PlanNode, boolean | undefined>
 }
 
 export async function makePlan(request: PlanRequest, library: Library): Promise<Plan> {
-  const { nodes, keys, out, runNumber } = await readWiring(request, library), paths = new Paths(out);
+  const { nodes, keys, out, runNumber, femul } = await readWiring(request, library), paths = new Paths(out);
+  if (femul?.lack) throw new InputError(femul.lack);
   const vocabulary = vocabularyOf([...new Set(nodes.flatMap(({ actor }) => actor?.manifest ?? []))]);
   const { inputPath, inputFiles, outputFile, outputFolder } = paths;
   const chosenLossy = new Map<PlanNode, boolean | undefined>();
@@ -124,5 +125,5 @@ export async function makePlan(request: PlanRequest, library: Library): Promise<
   paths.refuseOutputsThatAreInputs();
   await checkChannelTypes(nodes, library.survey);
   for (const node of nodes) if (node.inputs.length === 0) node.shareable = await library.shareable(node);
-  return { file: request.file, out, nodes, outputs: paths.outputs, runNumber };
+  return { file: request.file, out, nodes, outputs: paths.outputs, runNumber, warnings: femul?.warnings };
 }
