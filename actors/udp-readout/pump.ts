@@ -7,7 +7,8 @@ import type { Receiver } from "./receiver.ts";
 const IDLE_MS = 10;
 /** A longer pause is ours, and is not held against the board. */
 const MOST_STEP_MS = 5 * IDLE_MS;
-/** With room for this many datagrams, it is safe to let them gather for a millisecond or two. */
+/** While few datagrams come and the socket has room for many, they gather for a millisecond or two. */
+const FEW = 64;
 export const AMPLE_CAPACITY = 400;
 
 export class Pump {
@@ -35,7 +36,7 @@ export class Pump {
       last = now;
       if (this.#leave === "asked") receiver.leave(), this.#leave = "told";
       if (count === Infinity) await setImmediate();
-      else if (count > 0 && socket.capacity >= AMPLE_CAPACITY) await sleep(1);
+      else if (count > 0 && count < FEW && socket.capacity >= AMPLE_CAPACITY) await sleep(1);
       else await socket.readable(IDLE_MS);
     }
   }

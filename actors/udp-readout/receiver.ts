@@ -9,11 +9,13 @@ import { Stream, type Surroundings } from "./stream.ts";
 /** A board speaks every 20 ms. Until it has been silent this long, another stream is a stray and not its restart. */
 const TAKEOVER_MS = 500;
 const MOST_STREAMS_REMEMBERED = 64;
-/** Between them, the thread must hand on batches and ask for what is missing. */
-const MOST_A_TURN = 8 * MOST_AT_ONCE;
+/** Between turns, the thread must hand on batches and ask for what is missing. */
+const ROUNDS_A_TURN = 12, EXTRA_A_ROUND = 4;
 
 export interface Settings extends Omit<Surroundings, "deliver"> {
   inbox: Inbox;
+  /** As many as the span. */
+  spare: Datagram[];
 }
 
 export class Receiver {
@@ -23,7 +25,6 @@ export class Receiver {
   #past: number[] = [];
   #leaving = false;
   #slots = Array.from({ length: MOST_AT_ONCE }, () => new Datagram());
-  #spare: Datagram[] = [];
 
   constructor(private readonly settings: Settings) {
     this.#around = { ...settings, deliver: (datagram) => this.#unpack(datagram) };
@@ -39,15 +40,18 @@ export class Receiver {
   /** Takes what has come by `now`, and returns how many datagrams that was; Infinity if it has left some. */
   turn(now: number): number {
     const slots = this.#slots;
-    let total = 0;
-    for (let count = MOST_AT_ONCE; count === MOST_AT_ONCE && total < MOST_A_TURN; total += count) {
-      count = this.settings.socket.receive(slots);
+    let total = 0, busy = true;
+    for (let round = 0; busy && round < ROUNDS_A_TURN; round++) {
+      const count = this.settings.socket.receive(slots);
       for (let index = 0; index < count; index++) {
-        if (this.#hear(slots[index], index, now)) slots[index] = this.#spare.pop() ?? new Datagram();
+        if (this.#hear(slots[index], index, now)) slots[index] = this.settings.spare.pop() ?? new Datagram();
       }
+      // What has piled up behind a gap goes on bit by bit, or the socket would overflow meanwhile and make the next gap.
+      busy = this.#stream?.deliver(count > 0 ? count + EXTRA_A_ROUND : MOST_AT_ONCE) || count > 0;
+      total += count;
+      if (this.#stream?.state === "open") this.#stream.tend(now);
     }
-    if (this.#stream?.state === "open") this.#stream.tend(now);
-    return total < MOST_A_TURN ? total : Infinity;
+    return busy ? Infinity : total;
   }
 
   leave(): void {
@@ -97,6 +101,6 @@ export class Receiver {
       inbox.add(data, at), at += length;
     }
     if (left > 0) incidents.lose(DAMAGED, left, "a frame's length does not fit its datagram");
-    this.#spare.push(datagram);
+    this.settings.spare.push(datagram);
   }
 }

@@ -28,19 +28,31 @@ const status = (sequence, more = {}) => datagram({ kind: Kind.status, sequence, 
 const end = (sequence, more = {}) => datagram({ kind: Kind.end, sequence, ...more });
 
 function listening(more = {}) {
-  const waiting = [], asked = new Set(), warnings = [];
+  const waiting = [], asked = new Set(), warnings = [], limits = [];
   const socket = {
     capacity: 100,
     receive: (into) => waiting.splice(0, into.length).map((bytes, index) => into[index].copy(bytes)).length,
     senderOf: () => ({ hostname: "127.0.0.1", port: 1 }),
-    send: ([reply]) => range(reply.count).forEach((index) => asked.add(reply.requested(index))),
+    send([reply]) {
+      limits.push(reply.limit);
+      for (const index of range(reply.count)) asked.add(reply.requested(index));
+    },
   };
   const incidents = new Incidents((text) => warnings.push(text)), catalogue = new Catalogue();
   const inbox = new Inbox(new BatchPool(10_000), { catalogue, codec, incidents, limitBytes: Infinity });
-  const receiver = new Receiver({ socket, inbox, incidents, span: 50, patienceMs: 2000, endless: true, ...more });
+  const receiver = new Receiver({
+    socket,
+    inbox,
+    incidents,
+    span: 50,
+    spare: [],
+    patienceMs: 2000,
+    endless: true,
+    ...more,
+  });
   let now = 0;
   return {
-    ...{ receiver, asked, warnings, ...incidents.tallies },
+    ...{ receiver, asked, limits, warnings, ...incidents.tallies },
     hear: (...datagrams) => (waiting.push(...datagrams), receiver.turn(now)),
     wait: (ms) => receiver.turn(now += ms),
     times(batches = []) {
@@ -69,6 +81,12 @@ Deno.test("what the board no longer has is counted, frame by frame", () => {
   hear(data(0), data(2), data(5, { oldest: 4 }), data(4));
   assert.deepEqual([times(), lost], [[0, 1, 4, 5, 8, 9, 10, 11], { [NOT_SENT_AGAIN]: 4 }]);
   assert.match(warnings[0], /the run is incomplete/);
+});
+
+Deno.test("the board is given no more room than the socket and the window have", () => {
+  const { hear, wait, limits } = listening({ span: 100 });
+  hear(status(0)), hear(...range(30).map((sequence) => data(sequence))), hear(data(90)), wait(5);
+  assert.deepEqual([...new Set(limits)], [75, 105, 130]);
 });
 
 Deno.test("a lost tail is asked for, and counted if it never comes", () => {

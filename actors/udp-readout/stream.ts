@@ -33,9 +33,12 @@ export class Stream {
   #sent: number;
   #endIsKnown = false;
   #leaving: "no" | "at the next news" | "when all has come" = "no";
-  /** The last time that nothing was missing, or that something missing came. */
+  /** The last time that nothing was held up, or that something missing came. */
   #repairedAt: number;
   #warned = false;
+  #unanswered = false;
+  /** What the board was last told. */
+  #limit = 0;
   #answeredAt = -Infinity;
 
   /** It is followed from the datagram and frame in `start`. */
@@ -48,18 +51,26 @@ export class Stream {
   ) {
     this.heardAt = this.#repairedAt = now;
     this.#settled = this.#sent = start.frame;
-    this.#window = new Window(start.sequence, around.span, (datagram) => {
+    this.#window = new Window(start.sequence, around.span);
+  }
+
+  /** Delivers what is in order, up to `most` datagrams, and returns whether it has stopped for that reason. */
+  deliver(most: number): boolean {
+    for (let left = most; left > 0; left--) {
+      const datagram = this.#window.take();
+      if (!datagram) return false;
       this.#settle(datagram.frame);
       this.#settled += datagram.count;
-      around.deliver(datagram);
-    });
+      this.around.deliver(datagram);
+    }
+    return true;
   }
 
   /** Returns whether it has kept the datagram. */
   hear(datagram: Datagram, now: number): boolean {
     const window = this.#window, { kind, sequence, oldest } = datagram, isNews = sequence >= window.known;
-    this.heardAt = now;
-    if (!window.hasGap) this.#repairedAt = now;
+    this.heardAt = now, this.#unanswered = true;
+    if (!window.isStuck) this.#repairedAt = now;
     if (isNews && this.#leaving === "when all has come") return window.giveUp(Math.min(oldest, window.known)), false;
     if (isNews) {
       window.known = sequence, this.#sent = datagram.frame + datagram.count;
@@ -70,15 +81,16 @@ export class Stream {
     if (kind !== Kind.data) return false;
     const fate = window.add(datagram);
     if (fate === "duplicate") this.around.incidents.count("duplicate datagrams");
-    if (fate === "taken" && !isNews) this.#repairedAt = now, this.around.incidents.count("datagrams put back in order");
-    return fate === "taken";
+    if (fate === "kept" && !isNews) this.#repairedAt = now, this.around.incidents.count("datagrams put back in order");
+    return fate === "kept";
   }
 
   /** Asks for what is missing, and ends the stream when it is time. */
   tend(now: number): void {
-    const window = this.#window, { patienceMs, socket, incidents, endless } = this.around;
-    if (window.hasGap && now - this.#repairedAt > patienceMs) window.giveUp(window.known);
-    if (!window.hasGap) {
+    const window = this.#window, { patienceMs, incidents, endless } = this.around;
+    if (!window.isStuck) this.#repairedAt = now;
+    else if (now - this.#repairedAt > patienceMs) this.#giveUp();
+    if (window.isEmpty) {
       this.#settle(this.#sent);
       if (this.#endIsKnown) return this.#close("over");
       if (this.#leaving === "when all has come") return this.#close("left");
@@ -87,11 +99,7 @@ export class Stream {
       if (this.#leaving === "at the next news" || !endless) return this.breakOff();
       if (!this.#warned) this.#warned = true, incidents.warn(`the board at ${formatAddress(this.board)} fell silent`);
     }
-    const wanted = window.due(now, Math.min(MOST_REQUESTS, Math.ceil(socket.capacity / 2)));
-    if (wanted.length === 0 && (this.heardAt <= this.#answeredAt || now - this.#answeredAt < ACKNOWLEDGE_MS)) return;
-    this.#answeredAt = now;
-    incidents.count("requests for a datagram", wanted.length);
-    socket.send([this.#reply.sealRequest(this.id, window.next, wanted)], this.board);
+    this.#request(now);
   }
 
   /** The run is ending. Only the board's next word shows that nothing it has sent so far has gone unnoticed. */
@@ -101,7 +109,7 @@ export class Stream {
 
   /** The board has gone. */
   breakOff(): void {
-    this.#window.giveUp(this.#window.known);
+    this.#giveUp();
     this.#settle(this.#sent);
     if (this.#endIsKnown) return this.#close("over");
     this.around.incidents.lose("ends of streams, as the board fell silent or restarted");
@@ -111,6 +119,23 @@ export class Stream {
   sayFarewell(): void {
     const farewell = this.#reply.seal({ kind: Kind.farewell, stream: this.id, sequence: this.#window.next });
     this.around.socket.send(Array(FAREWELLS).fill(farewell), this.board);
+  }
+
+  #request(now: number): void {
+    const window = this.#window, { socket, incidents, span } = this.around;
+    // What is on its way, new or asked for, must fit the socket, so that nothing overflows while this thread is busy.
+    const quarter = Math.ceil(socket.capacity / 4), wanted = window.due(now, Math.min(MOST_REQUESTS, quarter));
+    const limit = Math.min(window.known + 3 * quarter, window.next + span);
+    const owesAnswer = this.#unanswered && now - this.#answeredAt >= ACKNOWLEDGE_MS;
+    if (wanted.length === 0 && !owesAnswer && limit - this.#limit < Math.min(quarter, span / 4)) return;
+    this.#answeredAt = now, this.#unanswered = false, this.#limit = limit;
+    incidents.count("requests for a datagram", wanted.length);
+    socket.send([this.#reply.sealRequest(this.id, window.next, limit, wanted)], this.board);
+  }
+
+  #giveUp(): void {
+    this.#window.giveUp(this.#window.known);
+    this.deliver(Infinity);
   }
 
   #close(state: "over" | "left"): void {

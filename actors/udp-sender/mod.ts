@@ -8,10 +8,9 @@ import { Incidents } from "../../runtime/storage/net/incidents.ts";
 import { numeric, openUdp, UDP_CAPABILITIES } from "../../runtime/storage/net/udp_socket.ts";
 import { Board } from "./board.ts";
 import { Faults } from "./faults.ts";
+import { Pace } from "./pace.ts";
 
 const SERVE_MS = 2;
-/** After a pause, it makes up for no more than this. */
-const CATCH_UP_MS = 100;
 
 const chance = (what: string): Option<number> =>
   number(`For tests: the fraction of datagrams that are ${what}.`).min(0).max(1).default(0);
@@ -24,7 +23,7 @@ export default defineActor({
   options: {
     to: text("The readout: HOST:PORT, or a port alone for the loopback address."),
     rate: rate("Frames a second, at most.").min("1 Hz").default("50 kHz"),
-    memory: size("How much of what it has sent it can send again.").min("1 MB").default("512 MB"),
+    memory: size("How much it can keep until the readout has confirmed it.").min("1 MB").default("512 MB"),
     timeout: duration("How long to wait for the readout, at the start and at the end.").min("100 ms").default("30 s"),
     compress: COMPRESS_OPTION,
     loss: chance("dropped"),
@@ -40,9 +39,9 @@ export default defineActor({
       timeoutMs = options.timeout / 1e6;
     const anywhere = isIPv6(to.hostname) ? "::" : "0.0.0.0";
     const socket = await openUdp({ hostname: isLoopback(to.hostname) ? to.hostname : anywhere, port: 0 });
-    const span = Math.floor(options.memory / MOST_DATAGRAM_BYTES), msEach = 1000 / options.rate;
+    const span = Math.floor(options.memory / MOST_DATAGRAM_BYTES), pace = new Pace(1000 / options.rate);
     const board = new Board(socket, to, span, new Faults(options, incidents), incidents);
-    let timer: ReturnType<typeof setInterval> | undefined, dueAt: number | undefined, broken = false;
+    let timer: ReturnType<typeof setInterval> | undefined, broken = false;
 
     async function inTime(isMet: () => boolean): Promise<boolean> {
       for (const deadline = performance.now() + timeoutMs; !isMet(); await sleep(SERVE_MS)) {
@@ -63,13 +62,12 @@ export default defineActor({
       async batch(input): Promise<void> {
         const batch = onWire(input.batch);
         if (board.readout === "unheard") await meetReadout();
-        dueAt = Math.max(dueAt ?? performance.now(), performance.now() - CATCH_UP_MS);
         for (let frame = 0; frame < batch.count; board.serve()) {
-          const due = Math.floor((performance.now() - dueAt) / msEach) + 1;
-          if (due < 1) await sleep(1);
+          const due = pace.allowance(performance.now());
+          if (due < 1) await socket.readable(1);
           else {
-            const next = board.send(batch, frame, Math.min(batch.count, frame + due));
-            dueAt += (next - frame) * msEach, frame = next;
+            const next = board.take(batch, frame, Math.min(batch.count, frame + due));
+            pace.spend(next - frame), frame = next;
           }
         }
       },
@@ -78,7 +76,7 @@ export default defineActor({
         await meetReadout();
         board.ending = true;
         board.announce();
-        const wasHeard = await inTime(() => board.readout === "gone"), left = board.unacknowledged;
+        const wasHeard = await inTime(() => board.readout === "gone"), left = board.unconfirmed;
         if (wasHeard) incidents.count("datagrams sent after the readout's run had ended", left);
         else incidents.lose("datagrams that the readout did not confirm", left);
       },

@@ -46,6 +46,15 @@ export class Datagram implements Header {
   /** Where its bytes are in memory, once a socket has needed to know. */
   pointer?: bigint;
 
+  /** Touching memory for the first time takes longer than receiving into it, so it is done before the data comes. */
+  static reserve(count: number): Datagram[] {
+    return Array.from({ length: count }, () => {
+      const datagram = new Datagram();
+      datagram.bytes.fill(0xff);
+      return datagram;
+    });
+  }
+
   get kind(): number {
     return this.data.getUint16(KIND, true);
   }
@@ -78,6 +87,11 @@ export class Datagram implements Header {
       this.oldest <= this.sequence && data.getUint32(CHECKSUM, true) === this.#checksum();
   }
 
+  /** Of a request: the first datagram that the readout has no room for. It takes the place of `frame`. */
+  get limit(): number {
+    return this.frame;
+  }
+
   /** The number of a datagram that this request asks for. */
   requested(index: number): number {
     return this.sequence + this.data.getUint32(HEADER_BYTES + REQUEST_BYTES * index, true);
@@ -94,9 +108,12 @@ export class Datagram implements Header {
     return this;
   }
 
-  sealRequest(stream: number, sequence: number, wanted: number[]): this {
+  sealRequest(stream: number, sequence: number, limit: number, wanted: number[]): this {
     wanted.forEach((other, index) => this.data.setUint32(HEADER_BYTES + REQUEST_BYTES * index, other - sequence, true));
-    return this.seal({ kind: Kind.request, stream, sequence, count: wanted.length }, REQUEST_BYTES * wanted.length);
+    return this.seal(
+      { kind: Kind.request, stream, sequence, frame: limit, count: wanted.length },
+      REQUEST_BYTES * wanted.length,
+    );
   }
 
   copy(from: Uint8Array, length = from.length): this {

@@ -3,6 +3,7 @@ import { isIPv6 } from "node:net";
 import { viewOf } from "../../adf/mod.ts";
 import type { Address } from "./address.ts";
 import { type Datagram, MOST_DATAGRAM_BYTES } from "./datagram.ts";
+import { Incoming, NAME_BYTES, Outgoing, SOL_UDP, UDP_GRO } from "./linux_messages.ts";
 import { MOST_AT_ONCE, type UdpSocket } from "./udp_socket.ts";
 
 const SYMBOLS = {
@@ -22,43 +23,11 @@ const SYMBOLS = {
 
 const AF_INET = 2, AF_INET6 = 10, SOCK_DGRAM = 2, SOCK_CLOEXEC = 0x80000;
 const SOL_SOCKET = 1, SO_SNDBUF = 7, SO_RCVBUF = 8, MSG_DONTWAIT = 0x40, POLLIN = 1;
-// struct mmsghdr, struct iovec, and struct sockaddr_in6, the larger of the two.
-const NAME = 0, NAME_LENGTH = 8, VECTORS = 16, VECTOR_COUNT = 24, RECEIVED = 56, MESSAGE_BYTES = 64;
-const BASE = 0, LENGTH = 8, VECTOR_BYTES = 16;
-const PORT = 2, HOST_4 = 4, HOST_6 = 8, NAME_BYTES = 28, HOST_TEXT_BYTES = 46;
+// struct sockaddr_in and sockaddr_in6
+const PORT = 2, HOST_4 = 4, HOST_6 = 8, HOST_TEXT_BYTES = 46;
 
 /** The kernel grants no more than net.core.rmem_max, and charges a jumbo datagram about twice its size. */
 const WANTED_BUFFER_BYTES = 64 << 20, CHARGED_BYTES = 2 * MOST_DATAGRAM_BYTES;
-
-const pointerTo = (bytes: Uint8Array<ArrayBuffer>): bigint => Deno.UnsafePointer.value(Deno.UnsafePointer.of(bytes));
-
-/** The arguments of one recvmmsg or sendmmsg. */
-class Messages {
-  readonly bytes = new Uint8Array(MOST_AT_ONCE * MESSAGE_BYTES);
-  readonly names = new Uint8Array(MOST_AT_ONCE * NAME_BYTES);
-  #data = viewOf(this.bytes);
-  #vectorBytes = new Uint8Array(MOST_AT_ONCE * VECTOR_BYTES);
-  #vectors = viewOf(this.#vectorBytes);
-
-  /** If it `sharesName`, all messages have the first. */
-  constructor(sharesName: boolean) {
-    for (let index = 0, at = 0; index < MOST_AT_ONCE; index++, at += MESSAGE_BYTES) {
-      this.#data.setBigUint64(at + NAME, pointerTo(this.names) + BigInt(sharesName ? 0 : index * NAME_BYTES), true);
-      this.#data.setUint32(at + NAME_LENGTH, NAME_BYTES, true);
-      this.#data.setBigUint64(at + VECTORS, pointerTo(this.#vectorBytes) + BigInt(index * VECTOR_BYTES), true);
-      this.#data.setUint32(at + VECTOR_COUNT, 1, true);
-    }
-  }
-
-  point(index: number, datagram: Datagram, length: number): void {
-    this.#vectors.setBigUint64(index * VECTOR_BYTES + BASE, datagram.pointer ??= pointerTo(datagram.bytes), true);
-    this.#vectors.setUint32(index * VECTOR_BYTES + LENGTH, length, true);
-  }
-
-  received(index: number): number {
-    return this.#data.getUint32(index * MESSAGE_BYTES + RECEIVED, true);
-  }
-}
 
 export class LinuxSocket implements UdpSocket {
   readonly capacity: number;
@@ -66,8 +35,10 @@ export class LinuxSocket implements UdpSocket {
   #c = this.#library.symbols;
   #family: number;
   #descriptor: number;
-  #incoming = new Messages(false);
-  #outgoing = new Messages(true);
+  #incoming = new Incoming();
+  #outgoing = new Outgoing();
+  /** For each datagram of the last `receive`, its message. */
+  #sources: number[] = [];
   /** struct pollfd */
   #watched: Int32Array<ArrayBuffer>;
   #addressee?: Address;
@@ -83,21 +54,28 @@ export class LinuxSocket implements UdpSocket {
       throw new Error(cause);
     }
     for (const option of [SO_SNDBUF, SO_RCVBUF]) c.setsockopt(this.#descriptor, SOL_SOCKET, option, size, 4);
+    c.setsockopt(this.#descriptor, SOL_UDP, UDP_GRO, Int32Array.of(1), 4);
     c.getsockopt(this.#descriptor, SOL_SOCKET, SO_RCVBUF, size, Uint32Array.of(4));
     this.#watched = Int32Array.of(this.#descriptor, POLLIN);
     this.capacity = Math.floor(size[0] / CHARGED_BYTES);
   }
 
   receive(into: Datagram[]): number {
-    const messages = this.#incoming, room = Math.min(into.length, MOST_AT_ONCE);
-    for (let index = 0; index < room; index++) messages.point(index, into[index], into[index].bytes.length);
-    const count = Math.max(0, this.#c.recvmmsg(this.#descriptor, messages.bytes, room, MSG_DONTWAIT, null));
-    for (let index = 0; index < count; index++) into[index].length = messages.received(index);
+    const incoming = this.#incoming, room = Math.min(into.length, MOST_AT_ONCE);
+    let count = 0;
+    if (incoming.isEmpty) incoming.refill(this.#receiveMessages);
+    for (; count < room && !incoming.isEmpty; count++) {
+      incoming.take(into[count]), this.#sources[count] = incoming.source;
+    }
     return count;
   }
 
+  #receiveMessages = (): number =>
+    this.#c.recvmmsg(this.#descriptor, this.#incoming.bytes, MOST_AT_ONCE, MSG_DONTWAIT, null);
+
   senderOf(index: number): Address {
-    const name = this.#incoming.names.subarray(index * NAME_BYTES), text = new Uint8Array(HOST_TEXT_BYTES);
+    const name = this.#incoming.names.subarray(this.#sources[index] * NAME_BYTES),
+      text = new Uint8Array(HOST_TEXT_BYTES);
     this.#c.inet_ntop(this.#family, this.#hostIn(name), text, text.length);
     return {
       hostname: new TextDecoder().decode(text.subarray(0, text.indexOf(0))),
@@ -108,17 +86,18 @@ export class LinuxSocket implements UdpSocket {
   send(datagrams: Datagram[], to: Address): void {
     const messages = this.#outgoing;
     if (to !== this.#addressee) messages.names.set(this.#nameOf(this.#addressee = to));
-    for (let sent = 0; sent < datagrams.length;) {
-      const count = Math.min(MOST_AT_ONCE, datagrams.length - sent);
-      for (let index = 0; index < count; index++) {
-        messages.point(index, datagrams[sent + index], datagrams[sent + index].length);
-      }
-      sent += Math.max(1, this.#c.sendmmsg(this.#descriptor, messages.bytes, count, 0));
+    for (let next = 0; next < datagrams.length;) {
+      const count = messages.arrange(datagrams, next),
+        sent = this.#c.sendmmsg(this.#descriptor, messages.bytes, count, 0);
+      for (let index = 0; index < sent; index++) next += messages.datagramsIn(index);
+      if (sent > 0) continue;
+      if (messages.datagramsIn(0) > 1) messages.joins = false;
+      else next++;
     }
   }
 
   readable(ms: number): Promise<unknown> {
-    return this.#c.poll(this.#watched, 1n, ms);
+    return this.#incoming.isEmpty ? this.#c.poll(this.#watched, 1n, ms) : Promise.resolve();
   }
 
   close(): void {

@@ -1,4 +1,4 @@
-// UDP where there is no recvmmsg. It is slower, and its small buffer overflows, so more datagrams are sent twice.
+// UDP where there is no recvmmsg. It is slower, and its buffer cannot be enlarged.
 import { createSocket, type RemoteInfo, type Socket } from "node:dgram";
 import { once } from "node:events";
 import { isIPv6 } from "node:net";
