@@ -1,21 +1,18 @@
-import { choice, defineActor, flag, FrameError, integer, layout, length, psa, type PsaView } from "agaflow";
+import { choice, defineActor, flag, integer, layout, length, psa, type PsaView } from "agaflow";
 import { isOutside } from "../../kernels/calibration/mod.ts";
 import { calibrationOptions, checkGate, coreGateOption, skipOption } from "../../kernels/calibration/options.ts";
 import { type Calibration, fromFolder, fromSimulation, LANDMARKS } from "../../kernels/calibration/post_psa.ts";
-import { checkFit, correctTrapping, doubtAbout, withoutLambdas } from "../../kernels/calibration/trapping.ts";
+import {
+  checkFit,
+  checkSegments,
+  correctTrapping,
+  doubtAbout,
+  withoutLambdas,
+} from "../../kernels/calibration/trapping.ts";
 import { openCalibrations } from "../../runtime/storage/conditions/calibrations.ts";
 import { forceToCore, recalibrateCore, recalibrateSegments, renumber, shiftTimes, smear } from "./corrections.ts";
 
 const GRID_CELL_MM = 2;
-
-function checkSegments(frame: PsaView): void {
-  for (let index = 0, count = frame.hitCount; index < count; index++) {
-    const { segment } = frame.hit(index);
-    if (segment < 0 || segment >= layout.SEGMENTS) {
-      throw new FrameError(`hit ${index} lies in segment ${segment}, but segments run from 0 to 35`, frame.offset);
-    }
-  }
-}
 
 export default defineActor({
   summary: "Corrects the energies and times of hits: neutron damage, recalibration, time shifts.",

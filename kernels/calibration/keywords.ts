@@ -43,6 +43,9 @@ export function readRecalibrationKeyword(row: Row): { offset: number; gain: numb
   return { offset: last > 1 ? row.number(1, "the offset") : 0, gain };
 }
 
+export const formatRecalibrationKeyword = ({ offset, gain }: { offset: number; gain: number }): string =>
+  `${offset.toFixed(3)} ${gain.toFixed(7)}`;
+
 /** Lower and upper limit, both included. */
 export type Gate = [number, number];
 

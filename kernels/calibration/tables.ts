@@ -157,3 +157,9 @@ export const formatRecalibration = (segments: Recalibration[]): string =>
   segments.map(({ offset, gain }, index) =>
     line(["segm", 4], [index, 4], [offset.toFixed(3), 8], [gain.toFixed(6), 10])
   ).join("");
+
+/** ecalF1.cal: a group, the spectrum, the number of coefficients, and those. */
+export const formatPolynomials = (spectra: Recalibration[]): string =>
+  spectra.map(({ offset, gain }, index) =>
+    line([0, 2], [index, 5], [2, 2], [offset.toFixed(3), 10], [gain.toPrecision(7), 12])
+  ).join("");

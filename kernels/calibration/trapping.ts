@@ -1,5 +1,5 @@
 // Neutron damage: measured / true energy = 1 + electron term / electron path + hole term / hole path.
-import { crystalName, FrameError, type Hit, type PsaView } from "../../runtime/adf/mod.ts";
+import { crystalName, FrameError, type Hit, layout, type PsaView } from "../../runtime/adf/mod.ts";
 import { median } from "../common/statistics.ts";
 import type { Calibration } from "./post_psa.ts";
 import type { Trapping } from "./tables.ts";
@@ -38,6 +38,15 @@ const misfit = (file: string, which: string, loss: number, frame: PsaView): Fram
       'Recalibrate the trapping on these hits, or set "skip: trapping".',
     frame.offset,
   );
+
+export function checkSegments(frame: PsaView): void {
+  for (let index = 0, count = frame.hitCount; index < count; index++) {
+    const { segment } = frame.hit(index);
+    if (segment < 0 || segment >= layout.SEGMENTS) {
+      throw new FrameError(`hit ${index} lies in segment ${segment}, but segments run from 0 to 35`, frame.offset);
+    }
+  }
+}
 
 /** The core is corrected by the mean of its hits' factors, weighted by their energies. */
 export function correctTrapping(frame: PsaView, { segments, file }: Damage, lenient: boolean): void {

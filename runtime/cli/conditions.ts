@@ -3,7 +3,7 @@ import { collect, example, wholeNumber } from "./common.ts";
 import type { AddFlags } from "./conditions_add.ts";
 import type { GetFlags, LookUpFlags } from "./conditions_look_up.ts";
 
-function runRange(text: string): [first: number | null, last: number | null] {
+export function runRange(text: string): [first: number | null, last: number | null] {
   const [, first, dash, last] = /^(\d{0,15})(?:(-|\.\.)(\d{0,15}))?$/.exec(text.trim()) ?? [];
   if (!first && !last) {
     throw new InvalidArgumentError("Give one run or a range, as in 42, 42-50 or 42- for 42 onwards.");

@@ -4,7 +4,7 @@ import * as formats from "../../kernels/calibration/mod.ts";
 import { DEFAULT_TAG } from "../../kernels/calibration/options.ts";
 import { crystalId, crystalName, InputError } from "../adf/mod.ts";
 import { readCrystal } from "../sdk/read_options.ts";
-import { Conditions, type NewFile } from "../storage/conditions/database.ts";
+import { checkTag, Conditions, type NewFile } from "../storage/conditions/database.ts";
 import { findPath } from "../storage/find_files.ts";
 import { print } from "./common.ts";
 import { describeRuns, describeTimes, readTimestamp } from "./conditions_text.ts";
@@ -20,7 +20,9 @@ export interface AddFlags {
   keepFaulty?: boolean;
 }
 
-const LARGEST_FILE_MB = 16;
+export const LARGEST_FILE_MB = 16;
+
+export const isCalibrationFile = (name: string): boolean => /\.(conf|cal)$/i.test(name);
 
 const PARSERS: [name: RegExp, parse: (text: string, path: string) => unknown][] = [
   [/^PreprocessingFilterPSA\.conf$/, formats.parseChannelTable],
@@ -37,7 +39,7 @@ function filesAt(path: string): string[] {
   if (!isFolder(path)) return [path];
   const crystals = entriesOf(path).filter((entry) => crystalId(basename(entry)) !== undefined && isFolder(entry));
   const files = (crystals.length > 0 ? crystals : [path]).flatMap(entriesOf)
-    .filter((entry) => /\.(conf|cal)$/i.test(entry) && !isFolder(entry));
+    .filter((entry) => isCalibrationFile(entry) && !isFolder(entry));
   if (files.length > 0) return files;
   throw new InputError(`${path} holds no .conf or .cal file, nor a folder such as 00A that does`);
 }
@@ -72,7 +74,7 @@ export function add(paths: string[], flags: AddFlags): void {
   if (until !== null && until <= (from ?? 0)) {
     throw new InputError("the interval is empty: --until must be after --from");
   }
-  if (!/^[\w.-]+$/.test(tag)) throw new InputError(`the tag "${tag}" may hold only letters, digits, ".", "-" and "_"`);
+  checkTag(tag);
 
   const stated = flags.crystal === undefined ? undefined : readCrystal(flags.crystal);
   const files = [...new Set(paths.flatMap((path) => filesAt(findPath(path, "."))))].map((path) =>

@@ -60,6 +60,10 @@ const latest = (database: DatabaseSync): number =>
 const digestAt = (database: DatabaseSync, revision: number): string | undefined =>
   valueOf(database, "SELECT digest FROM revisions WHERE revision = ?", revision);
 
+export function checkTag(tag: string): void {
+  if (!/^[\w.-]+$/.test(tag)) throw new InputError(`the tag "${tag}" may hold only letters, digits, ".", "-" and "_"`);
+}
+
 export class Conditions {
   constructor(readonly path: string) {}
 
