@@ -1,17 +1,5 @@
-import {
-  axis,
-  defineActor,
-  Filler,
-  Frame,
-  frameType,
-  group,
-  InputError,
-  outputFile,
-  spectraFile,
-  Spectrum,
-  table,
-} from "agaflow";
-import { writeOutputFile } from "../../runtime/storage/output_file.ts";
+import { axis, defineActor, Filler, Frame, frameType, group, InputError, outputFile, Spectrum, table } from "agaflow";
+import { checkSpectraFile, writeSpectra } from "../../runtime/storage/spectra_file.ts";
 
 /** At the peak, while the counts are turned into text. */
 const BYTES_A_BIN = 40;
@@ -21,7 +9,8 @@ export default defineActor({
   role: "consumer",
   unordered: true,
   options: {
-    file: outputFile("The JSON file to write.").default("spectra.json"),
+    file: outputFile("The file to write: ROOT histograms if it ends in .root, TkT's in .spec or .matr, else JSON.")
+      .default("spectra.json"),
     spectra: table(
       "The spectra, by name.",
       group("", {
@@ -40,6 +29,8 @@ export default defineActor({
       name,
       filler: new Filler(new Spectrum(x, y), catalogue, frame),
     }));
+    const spectra = Object.fromEntries(named.map(({ name, filler }) => [name, filler.spectrum]));
+    checkSpectraFile(options.file, spectra, warn);
     const event = new Frame();
     let begun = false;
     return {
@@ -54,8 +45,7 @@ export default defineActor({
         for (const { name, filler: { spectrum } } of named) {
           if (complete && spectrum.counts.every((count) => count === 0)) warn(`the spectrum ${name} is empty`);
         }
-        const spectra = Object.fromEntries(named.map(({ name, filler }) => [name, filler.spectrum]));
-        await writeOutputFile(options.file, spectraFile(spectra), complete);
+        await writeSpectra(options.file, spectra, complete);
       },
     };
   },

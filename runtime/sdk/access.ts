@@ -17,7 +17,7 @@ export function joinAccess(all: Access[]): Required<Access> {
 export const isSpecialPath = (path: string): boolean => /^\/(dev|proc|sys)(\/|$)/.test(path);
 
 export type PathKind = "inputPath" | "inputFiles" | "outputFile" | "outputFolder";
-type Replace = (path: string, kind: PathKind) => string;
+type Replace = (path: string, kind: PathKind, series?: boolean) => string;
 
 const mapValues = (values: unknown, map: (value: unknown, name: string) => unknown): Record<string, unknown> =>
   Object.fromEntries(Object.entries(values as object).map(([name, value]) => [name, map(value, name)]));
@@ -31,7 +31,7 @@ function replaceIn(spec: OptionSpec, value: unknown, replace: Replace): unknown 
       return (value as string[]).map((path) => replace(path, "inputFiles"));
     case "outputFile":
     case "outputFolder":
-      return replace(value as string, spec.kind);
+      return replace(value as string, spec.kind, spec.series);
     case "list":
     case "byInput":
       return (value as unknown[]).map((item) => replaceIn(spec.item, item, replace));
@@ -56,6 +56,11 @@ export function pathsIn(
   options: Record<string, unknown>,
 ): Record<PathKind, string[]> {
   const paths: Record<PathKind, string[]> = { inputPath: [], inputFiles: [], outputFile: [], outputFolder: [] };
-  replacePaths(specs, options, (path, kind) => (paths[kind].push(path), path));
+  replacePaths(specs, options, (path, kind, series) => {
+    paths[kind].push(path);
+    // The names of the further files are not known before the run.
+    if (series) paths.outputFolder.push(path.replace(/[^/\\]*$/, "").replace(/(?<=.)[/\\]$/, ""));
+    return path;
+  });
   return paths;
 }

@@ -20,6 +20,8 @@ export type OptionSpec = OptionKind & {
   description: string;
   default?: Written;
   optional?: boolean;
+  /** A built-in actor's `outputFile` that goes on in numbered files. */
+  series?: boolean;
   min?: string | number;
   max?: string | number;
   above?: string | number;

@@ -24,7 +24,7 @@ export interface Surroundings extends Vocabulary {
   inputs: string[];
   inputPath(path: string, folder: string): string;
   inputFiles(pattern: string, folder: string): string[];
-  outputFile(path: string): string;
+  outputFile(path: string, series?: boolean): string;
   outputFolder(path: string): string;
 }
 
@@ -80,7 +80,7 @@ function readScalar(spec: OptionSpec, text: string, folder: string, around: Surr
       return around.inputFiles(text, folder);
     case "outputFile":
     case "outputFolder":
-      return around[spec.kind](text);
+      return around[spec.kind](text, spec.series);
     default:
       return text;
   }

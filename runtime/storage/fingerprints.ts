@@ -45,6 +45,15 @@ export const sha256 = (content: Uint8Array | string): string => createHash("sha2
 export const noteSetting = (path: string, bytes: number, sha256: string): void =>
   listeners.getStore()?.({ role: "setting", path, bytes, whole: true, checksum: `sha256:${sha256}` });
 
+const CRC_POLYNOMIAL = 0xedb88320;
+
+/** The product of two of CRC-32's polynomials, whose top bit is the constant term. */
+function multiply(a: number, b: number): number {
+  let product = 0;
+  for (; a !== 0; a <<= 1, b = b >>> 1 ^ (b & 1 ? CRC_POLYNOMIAL : 0)) if (a >> 31) product ^= b;
+  return product;
+}
+
 export class RunningChecksum {
   #listener = listeners.getStore();
   #bytes: number;
@@ -62,6 +71,20 @@ export class RunningChecksum {
   add(bytes: Uint8Array): void {
     this.#crc = crc32(bytes, this.#crc);
     this.#bytes += bytes.length;
+  }
+
+  /** As if the first bytes had been `now` and not `before`. */
+  replaceStart(before: Uint8Array, now: Uint8Array): void {
+    // A CRC is linear, and each byte that follows a difference multiplies it by x^8.
+    let difference = crc32(before) ^ crc32(now), factor = 1 << 23;
+    for (
+      let rest = this.#bytes - now.length;
+      rest > 0;
+      rest = Math.floor(rest / 2), factor = multiply(factor, factor)
+    ) {
+      if (rest % 2 === 1) difference = multiply(difference, factor);
+    }
+    this.#crc = (this.#crc ^ difference) >>> 0;
   }
 
   /** Returns a function that takes back all that is added from now on. */

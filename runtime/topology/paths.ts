@@ -4,6 +4,7 @@ import { dirname, resolve } from "node:path";
 import { InputError } from "../adf/mod.ts";
 import { findFiles, findPath } from "../storage/find_files.ts";
 import { namesOf } from "../storage/output_file.ts";
+import { laterInSeries } from "../storage/output_series.ts";
 import { isRunFile } from "../storage/run/names.ts";
 
 export class Paths {
@@ -25,7 +26,7 @@ export class Paths {
     return this.#found.get(key)!;
   };
 
-  outputFile = (path: string): string => {
+  outputFile = (path: string, series = false): string => {
     const full = resolve(this.out, path);
     if (this.#outputs.has(full)) {
       throw new InputError(`${full} is written by two actors; with "each", put \${each} in its name`);
@@ -37,6 +38,7 @@ export class Paths {
     if (existsSync(full) && !Deno.statSync(full).isFile) throw new InputError(`${full} is not a plain file`);
     this.outputFolder(dirname(full));
     this.#outputs.add(full);
+    if (series) laterInSeries(full).forEach((later) => this.outputFile(later));
     return full;
   };
 
