@@ -41,7 +41,9 @@ function forms(spec: OptionSpec): Schema[] {
     case "axis": {
       // The unit of the limits depends on the quantity.
       const { from, to, ...rest } = axisSpecs([...vocabularyOf([]).quantityUnits.keys()]);
-      return [objectSchema({ ...rest, from: { ...from, kind: "text" }, to: { ...to, kind: "text" } })];
+      const specs = { ...rest, from: { ...from, kind: "text" }, to: { ...to, kind: "text" } } as const;
+      // The first form lets an editor offer the built-in quantities; the second takes a plugin's.
+      return [objectSchema(specs), objectSchema({ ...specs, quantity: { kind: "text", description: "" } })];
     }
     case "inputFiles":
       return oneOrMany(SCALAR);
