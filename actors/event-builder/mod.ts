@@ -40,6 +40,10 @@ export default defineActor({
       .optional(),
     wrap: flag("Puts each event in a composite frame. Without it, the frames of accepted events go on one by one.")
       .default(true),
+    shards: integer("Shares the work, and that of the stateless actors after it, among this many by slices of time.")
+      .min(1).max(256).default(1),
+    slice: duration("With shards, the length of a slice. By default 500 windows, and at least 250 us.").min("10 ns")
+      .max("1 s").optional(),
   },
   trigger: { gives: [eventPsa, eventData] },
   start({ options, catalogue }) {

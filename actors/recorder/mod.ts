@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { defineActor, InputError, outputFolder, size } from "agaflow";
+import { defineActor, flag, InputError, outputFolder, size } from "agaflow";
 import { COMPRESS_OPTION, compressor } from "../../runtime/storage/compression.ts";
 import { runName } from "../../runtime/storage/run/names.ts";
 import { StreamWriter } from "../../runtime/storage/run/writer.ts";
@@ -21,6 +21,7 @@ export default defineActor({
       .default("."),
     chunk_size: size("The size past which the stream asks for a new chunk.").min("1 kB").default("2 GB"),
     compress: COMPRESS_OPTION,
+    per_shard: flag("After a sharded builder, records a stream for each shard, and does not join them.").default(false),
   },
   preferredBatchBytes: ({ chunk_size }) => chunk_size / BATCHES_A_CHUNK,
 
@@ -34,7 +35,7 @@ export default defineActor({
       .map(({ name }) => name);
     // Each of 180 streams would otherwise hold the settings of all 180 chains.
     const actors = run.actors.filter((actor) =>
-      !eachOf(name) || [eachOf(name), undefined].includes(eachOf(actor.name))
+      !eachOf(name) || options.per_shard || [eachOf(name), undefined].includes(eachOf(actor.name))
     );
     const stored = await compressor(options.compress);
     let writer: StreamWriter | undefined, asked = false, syncedAt = 0;

@@ -7,6 +7,8 @@ export const MAX_BATCH_BYTES = 1_000_000;
 
 const OFFSET = 0, SOURCE = 1, POSITION = 2, ENTRY = 3;
 const FIRST_ENTRIES = 256;
+/** In place of a source: the position is a time. */
+const ANCHORED = -1;
 
 /** A batch as it crosses threads: both buffers are transferred. */
 export interface PackedBatch {
@@ -44,6 +46,14 @@ export class Batch {
     batch.length = length;
     batch.count = count;
     return batch;
+  }
+
+  /** An empty batch with room for just this much. */
+  static sized(bytes: number, frames: number): Batch {
+    return new Batch(
+      new ArrayBuffer(bytes),
+      new ArrayBuffer(ENTRY * Float64Array.BYTES_PER_ELEMENT * Math.max(1, frames)),
+    );
   }
 
   /** All their frames in one new batch, of just the right size. */
@@ -107,6 +117,15 @@ export class Batch {
     return isTimed(idAt(this.data, this.offset(frame)));
   }
 
+  /** Replaces the origin of a frame without a time by the time at which the join of shards is to place it, if any. */
+  anchor(frame: number, time: number | undefined): void {
+    this.#index[ENTRY * frame + SOURCE] = time === undefined ? 0 : ANCHORED;
+    this.#index[ENTRY * frame + POSITION] = time ?? 0;
+  }
+  anchorOf(frame: number): number | undefined {
+    return !this.isTimed(frame) && this.source(frame) === ANCHORED ? this.position(frame) : undefined;
+  }
+
   /** The greatest timestamp of its timed frames. */
   latest(): number {
     let latest = -Infinity;
@@ -131,10 +150,7 @@ export class Batch {
 
   /** A copy of the frames from `first` up to `end`, in a buffer of just the right size. */
   slice(first: number, end: number): Batch {
-    const part = new Batch(
-      new ArrayBuffer(this.start(end) - this.start(first)),
-      new ArrayBuffer(ENTRY * Float64Array.BYTES_PER_ELEMENT * Math.max(1, end - first)),
-    );
+    const part = Batch.sized(this.start(end) - this.start(first), end - first);
     part.extend(this, first, end);
     return part;
   }

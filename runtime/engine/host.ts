@@ -15,6 +15,7 @@ import type { Stage } from "./placement.ts";
 import type { Probes } from "./probe.ts";
 import type { Command, Notice, Setup, SourceCommand, Status } from "./protocol.ts";
 import { dealTo, type Scatter, Split, toAll } from "./scatter.ts";
+import { type Router, routerFor } from "./shards/mod.ts";
 import { SharedSource } from "./shared_source.ts";
 import { type Complain, Slot } from "./slot.ts";
 import { Source } from "./source.ts";
@@ -58,7 +59,7 @@ export class Host {
   /** By node, like `#merges`. */
   #sources = new Map<number, Source | SharedSource>();
   #merges = new Map<number, Merge>();
-  #splits = new Map<Stage, Split>();
+  #splits = new Map<Stage, Split | Router>();
   #probes?: Probes;
   #began = performance.now();
   #cpuMsBefore = 0;
@@ -228,12 +229,16 @@ export class Host {
     if (inlets.length === 0) return this.#sources.get(head)!.messages();
     if (stage.gathering === "restore") return restoreOrder(inlets);
     if (stage.gathering === "any") return takeAny(inlets);
-    const names = inputNames(nodes, nodes[head]), offsets = this.#slots.get(stage)!.get(head)?.driver.state.timeOffsets;
+    const names = inputNames(nodes, nodes[head]), { sharding } = nodes[head];
+    const offsets = sharding?.kind === "borders"
+      ? sharding.offsets
+      : this.#slots.get(stage)!.get(head)?.driver.state.timeOffsets;
     const inputs = inlets.map((inlet, index) => ({
       name: names[index],
       inlet,
       offset: offsets?.[index] ?? 0,
       solitary: solitary[nodes[head].inputs[index]] && this.#feedsOne(stage.inputs[index]),
+      anchored: sharding?.kind === "join",
     }));
     const settings = {
       pool: this.#pool,
@@ -268,7 +273,8 @@ export class Host {
     }));
     if (stage.scattering === "all") return toAll(routes, this.#pool, stage.passesPrimer);
     if (stage.scattering === "deal") return dealTo(routes.map(({ outlet }) => outlet));
-    const split = new Split(
+    const { sharding } = nodes[stage.split!];
+    const split = sharding ? routerFor(sharding, routes, this.#pool) : new Split(
       routes,
       this.#pool,
       emptyAccount(),

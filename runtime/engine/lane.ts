@@ -20,6 +20,8 @@ export interface MergeInput {
   offset: number;
   /** Nothing that leads to it feeds anything else, so its progress can be shifted along with its timestamps. */
   solitary: boolean;
+  /** It is a shard, whose next frame with a time may be slices away. So one without goes by its anchor. */
+  anchored?: boolean;
 }
 
 const view = new Frame();
@@ -72,7 +74,9 @@ export class Lane {
   nextTime(): number | undefined {
     for (let index = 0, frame = this.#next; index < this.#batches.length; index++, frame = 0) {
       const batch = this.#batches[index];
-      for (; frame < batch.count; frame++) if (batch.isTimed(frame)) return batch.timestamp(frame);
+      for (; frame < batch.count; frame++) {
+        if (this.#hasTime(batch, frame)) return batch.anchorOf(frame) ?? batch.timestamp(frame);
+      }
     }
   }
 
@@ -80,13 +84,17 @@ export class Lane {
   release(writer?: BatchWriter): void {
     for (let timed = false; !timed && this.#batches.length > 0;) {
       const batch = this.#batches[0];
-      timed = batch.isTimed(this.#next);
+      timed = this.#hasTime(batch, this.#next);
       writer?.copyFrom(batch, this.#next);
       if (++this.#next < batch.count) continue;
       this.heldBytes -= batch.bytes.length;
       this.pool.giveBack(this.#batches.shift()!);
       this.#next = 0;
     }
+  }
+
+  #hasTime(batch: Batch, frame: number): boolean {
+    return batch.isTimed(frame) || (this.input.anchored === true && batch.anchorOf(frame) !== undefined);
   }
 
   /** Returns whether the frame is in time. */

@@ -77,11 +77,12 @@ export class Merge {
         lane.release(this.#writer);
       }
     }
-    const before = this.#sent;
-    this.#sent = { watermark: Math.max(before.watermark, message.watermark), progress: this.#least("progress") };
+    // A merge downstream must not take the stream to be whole past the point where it is cut short.
+    const before = this.#sent, watermark = Math.min(message.watermark, this.#alignment.horizon);
+    this.#sent = { watermark: Math.max(before.watermark, watermark), progress: this.#least("progress") };
     return [
       ...this.#lateMessages(),
-      ...carrying(this.#writer.take(), before, { ...message, progress: this.#sent.progress }),
+      ...carrying(this.#writer.take(), before, { ...message, watermark, progress: this.#sent.progress }),
     ];
   }
 

@@ -11,7 +11,7 @@ export interface Route {
   lossy: boolean;
 }
 
-function offer({ outlet, lossy }: Route, message: Message): Promise<void> {
+export function offer({ outlet, lossy }: Route, message: Message): Promise<void> {
   if (!lossy || outlet.credits > 0) return outlet.send(message);
   outlet.dropped += message.batch?.count ?? 0;
   return outlet.send({ ...message, batch: undefined });

@@ -3,6 +3,7 @@ import { crystalId, type Policy } from "../adf/mod.ts";
 import type { Access } from "../sdk/access.ts";
 import type { Manifest } from "../sdk/manifest.ts";
 import type { Setting } from "../sdk/setting.ts";
+import type { Sharding } from "./sharding.ts";
 
 export interface PluginIdentity {
   name: string;
@@ -45,7 +46,7 @@ export interface PlanNode {
   use: string;
   /** File and line. */
   where: string;
-  /** Absent for a split, which the planner puts in to give each crystal's actor its own frames. */
+  /** Absent for a split, which the planner puts in to give each crystal's actor its own frames, and with `sharding`. */
   actor?: ActorEntry;
   options: Record<string, unknown>;
   /** Indices of earlier nodes. */
@@ -63,6 +64,9 @@ export interface PlanNode {
   shareable?: boolean;
   /** The crystal whose frames it takes from a split. */
   crystal?: number;
+  /** Which of a sharded actor's copies it is. */
+  shard?: number;
+  sharding?: Sharding;
   /** The ids of the frame types that its output may hold, inside events too. */
   carries?: number[];
 }
@@ -106,7 +110,8 @@ export function consumersOf(nodes: PlanNode[]): number[][] {
 
 /** The names that the user knows a node's inputs by. */
 export function inputNames(nodes: PlanNode[], node: PlanNode): string[] {
-  return node.inputs.flatMap((input) => nodes[input].actor ? nodes[input].name : inputNames(nodes, nodes[input]));
+  const hasName = ({ actor, sharding }: PlanNode): boolean => Boolean(actor || sharding && sharding.kind !== "slices");
+  return node.inputs.flatMap((input) => hasName(nodes[input]) ? nodes[input].name : inputNames(nodes, nodes[input]));
 }
 
 /** Undefined for a plan that was not checked, as in the replay of a recorded run. */

@@ -11,6 +11,7 @@ import { readDocument, type TopologyDocument } from "./document.ts";
 import { freeName, Paths } from "./paths.ts";
 import { consumersOf, inputNames, isLive, type Library, type Plan, type PlanNode, recordingNodes } from "./plan.ts";
 import { sandboxOptions } from "./sandboxing.ts";
+import { withShards } from "./sharding.ts";
 import { checkOptional, checkRoles, wire, type Wiring } from "./wiring.ts";
 
 export const WIRING_KEYS = ["use", "each", "from"];
@@ -125,5 +126,12 @@ export async function makePlan(request: PlanRequest, library: Library): Promise<
   paths.refuseOutputsThatAreInputs();
   await checkChannelTypes(nodes, library.survey);
   for (const node of nodes) if (node.inputs.length === 0) node.shareable = await library.shareable(node);
-  return { file: request.file, out, nodes, outputs: paths.outputs, runNumber, warnings: femul?.warnings };
+  return {
+    file: request.file,
+    out,
+    nodes: withShards(nodes),
+    outputs: paths.outputs,
+    runNumber,
+    warnings: femul?.warnings,
+  };
 }

@@ -19,11 +19,13 @@ export interface Need {
 export const isLevel3 = ({ actor }: PlanNode): boolean =>
   actor?.manifest.gives.some(({ id }) => id === l3t.id) ?? false;
 
-/** For each node, the producers and the crystals of splits that its frames come from. */
+/** For each node, the producers and the crystals of splits or the shards that its frames come from. */
 function originsOf(nodes: PlanNode[]): Set<string>[] {
   const origins: Set<string>[] = [];
-  nodes.forEach(({ inputs, crystal }, node) => {
-    const inherited = inputs.flatMap((input) => nodes[input].actor ? [...origins[input]] : `${input}/${crystal}`);
+  nodes.forEach(({ inputs, crystal, shard }, node) => {
+    const inherited = inputs.flatMap((input) =>
+      nodes[input].actor ? [...origins[input]] : `${input}/${crystal ?? shard}`
+    );
     origins.push(new Set(inputs.length === 0 ? [`${node}`] : inherited));
   });
   return origins;
