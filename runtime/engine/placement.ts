@@ -97,6 +97,8 @@ export const bufferCount = ({ stages, channels }: Pick<Placement, "stages" | "ch
 
 /** For all of those on one machine. */
 const BUDGET_BYTES = 160e6;
+/** Channels between machines are deeper, and each of their messages costs more. */
+const CLUSTER_BUDGET_BYTES = 640e6;
 const LEAST_BATCH_BYTES = 32_000;
 
 const needsOwnThread = (node: PlanNode): boolean => node.lossy || node.actor?.manifest.blocks === true || isLive(node);
@@ -299,7 +301,8 @@ function batchBytesOf({ stages, channels, layout }: Placer, capacity: number): n
       channels: channels.filter(({ from, to }) => stages[from].machine === machine || stages[to].machine === machine),
     }, capacity)
   );
-  return Math.max(LEAST_BATCH_BYTES, Math.min(MAX_BATCH_BYTES, Math.floor(BUDGET_BYTES / Math.max(...buffers))));
+  const budget = buffers.length > 1 ? CLUSTER_BUDGET_BYTES : BUDGET_BYTES;
+  return Math.max(LEAST_BATCH_BYTES, Math.min(MAX_BATCH_BYTES, Math.floor(budget / Math.max(...buffers))));
 }
 
 /** `workers` are those of the only machine, or a layout. In a `controlled` run, transitions may come at any time. */
