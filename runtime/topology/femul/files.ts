@@ -43,6 +43,6 @@ export const noConsumer: Translation = ({ directory, chain, link: { row }, strea
   if (stream.geometry) spectra.tracked = { x: { quantity: "gamma.corrected_energy", ...ENERGY_AXIS } };
   if (stream.key?.startsWith("event:")) spectra.fold = { x: { quantity: "event.fold", to: 64 } };
   if (Object.keys(spectra).length === 0) spectra.crystals = { x: { quantity: "crystal.id", to: 180 } };
-  const file = directory.output(chain, `Out/${chain.folder}`, "spectra.json");
+  const file = directory.output(chain, `Out/${chain.folder}`, "spectra.root");
   return { name: "spectra", use: "histogram", options: { file: [file, row], spectra: [spectra, row] } };
 };
