@@ -57,8 +57,8 @@ function ask(address, { method = "POST", headers = {}, body = '{"order":"quit"}'
 
 Deno.test("whatever changes state needs the token, and other origins get nothing", async () => {
   using scratch = new Scratch({ "t.yaml": LIVE });
-  Deno.env.set("AGAFLOW_TOKEN", "open sesame");
-  await using program = await listen(scratch, "t.yaml").finally(() => Deno.env.delete("AGAFLOW_TOKEN"));
+  scratch.env.AGAFLOW_TOKEN = "open sesame";
+  await using program = await listen(scratch, "t.yaml");
   const { address } = program, authorization = "Bearer open sesame";
   assert.equal(await ask(address), 401);
   assert.equal(await ask(address, { headers: { authorization: "Bearer open" } }), 401);

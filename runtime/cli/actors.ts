@@ -45,9 +45,30 @@ const describeOptions = (help: OptionHelp[], indent = "  "): string[] =>
     ...describeOptions(options, `${indent}    `),
   ]);
 
+const triggerOf = (manifest: Manifest): [verb: string, types: string[]][] =>
+  (["needs", "consumes", "gives"] as const).filter((verb) => manifest[verb].length > 0)
+    .map((verb) => [verb, manifest[verb].map(({ name }) => name)]);
+
+const optionRows = (help: OptionHelp[], prefix = ""): string[][] =>
+  help.flatMap(({ name, kind, need, description, options }) => [
+    [`\`${prefix}${name}\``, kind, need.replace(/^default (.*)/, "`$1`"), description],
+    ...optionRows(options, `${prefix}${name}${kind.endsWith(" by name") ? ".NAME" : ""}.`),
+  ]);
+
+function markdownOf(name: string, manifest: Manifest): string {
+  const trigger = triggerOf(manifest).map(([verb, names]) => `${verb} \`${names.join("`, `")}\``);
+  const rows = optionRows(helpOf(manifest.options)),
+    head = [["Option", "Kind", "Default", "Meaning"], Array(4).fill("---")];
+  const table = [...head, ...rows].map((row) => `| ${row.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`);
+  return [
+    `## ${name}`,
+    `${manifest.summary} It is a ${[manifest.role, ...trigger].join("; it ")}.`,
+    ...rows.length > 0 ? [table.join("\n")] : [],
+  ].join("\n\n");
+}
+
 function describe(name: string, manifest: Manifest): string {
-  const types = (["needs", "consumes", "gives"] as const).filter((verb) => manifest[verb].length > 0)
-    .map((verb) => `  ${verb} ${manifest[verb].map((type) => type.name).join(", ")}`);
+  const types = triggerOf(manifest).map(([verb, names]) => `  ${verb} ${names.join(", ")}`);
   const asks = Object.entries(manifest.capabilities).map(([capability, reason]) =>
     `  asks for ${capability}: ${reason}`
   );
@@ -60,7 +81,7 @@ function describe(name: string, manifest: Manifest): string {
     .join("\n");
 }
 
-async function actors(names: string[], { json }: { json?: boolean }): Promise<void> {
+async function actors(names: string[], { json, markdown }: { json?: boolean; markdown?: boolean }): Promise<void> {
   const [{ builtInActors }, { suggest }] = await Promise.all([import("./built_ins.ts"), import("../sdk/setting.ts")]);
   const all = await builtInActors().manifests();
   for (const path of names.filter((name) => /[./]/.test(name))) all.set(path, (await checkedPackage(path)).manifest);
@@ -68,6 +89,7 @@ async function actors(names: string[], { json }: { json?: boolean }): Promise<vo
   if (unknown) throw new InputError(`unknown actor "${unknown}". ${suggest(unknown, all.keys())}`);
   const chosen = [...all].filter(([name]) => names.length === 0 || names.includes(name));
   if (json) return printJson(chosen.map(([name, manifest]) => ({ name, ...manifest })));
+  if (markdown) return print(chosen.map(([name, manifest]) => markdownOf(name, manifest)).join("\n\n"));
   if (names.length > 0) return print(chosen.map(([name, manifest]) => describe(name, manifest)).join("\n\n"));
   print(
     formatTable(
@@ -82,6 +104,7 @@ export function declare(program: Command): void {
   program.command("actors").description("list the actors, or explain the options of some")
     .argument("[name...]", "actors to explain; for a plugin, its folder or its .tgz")
     .option("--json", "print their manifests")
+    .option("--markdown", "print their options as Markdown tables")
     .addHelpText("after", example("actors psa event-builder", "actors ./core-gate"))
     .action(actors);
 }

@@ -1,15 +1,11 @@
 import assert from "node:assert/strict";
+import { mock } from "node:test";
 import { Scratch } from "../../tests/support/run.ts";
 import { cachedFile, digest, lockInCache } from "./cache.ts";
 
-/** An empty cache, in place of the usual one for as long as it is held. */
+/** An empty cache, in place of the usual one for as long as it is held. Other test files share the real environment. */
 class ScratchCache extends Scratch {
-  #usual = Deno.env.get("AGAFLOW_CACHE") ?? "";
-
-  constructor(files) {
-    super(files);
-    Deno.env.set("AGAFLOW_CACHE", this.folder);
-  }
+  #env = mock.method(Deno.env, "get", (name) => name === "AGAFLOW_CACHE" ? this.folder : undefined);
 
   age(days) {
     const time = new Date(Date.now() - days * 24 * 3600 * 1000);
@@ -17,7 +13,7 @@ class ScratchCache extends Scratch {
   }
 
   [Symbol.dispose]() {
-    Deno.env.set("AGAFLOW_CACHE", this.#usual);
+    this.#env.mock.restore();
     super[Symbol.dispose]();
   }
 }

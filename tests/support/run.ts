@@ -21,6 +21,8 @@ export const COMMAND = ["run", "-A", "--quiet", "--config", join(ROOT, "deno.jso
 
 export class Scratch {
   folder = Deno.realPathSync(Deno.makeTempDirSync());
+  /** For the commands that it starts. */
+  env = { NO_COLOR: "1" };
 
   constructor(files = {}) {
     for (const [name, content] of Object.entries(files)) this.write(name, content);
@@ -58,7 +60,7 @@ export class Scratch {
   }
 
   spawn(...args) {
-    const options = { cwd: this.folder, stdout: "piped", stderr: "piped", env: { NO_COLOR: "1" } };
+    const options = { cwd: this.folder, stdout: "piped", stderr: "piped", env: this.env };
     return new Deno.Command(Deno.execPath(), { args: [...COMMAND, ...args], ...options }).spawn();
   }
 
