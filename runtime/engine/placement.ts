@@ -33,6 +33,8 @@ export interface Channel {
   lossy: boolean;
   /** Its capacity, as a multiple of the usual. */
   depth: number;
+  /** How many channels one batch is divided among, if its frames are dealt out by time slice. */
+  parts: number;
 }
 
 export interface Placement {
@@ -93,7 +95,7 @@ const DISTANT_DEPTH = 3;
 
 /** The most batches that can be in channels and stages at once. */
 export const bufferCount = ({ stages, channels }: Pick<Placement, "stages" | "channels">, capacity: number): number =>
-  channels.reduce((sum, channel) => sum + channel.depth * capacity, 2 * stages.length);
+  channels.reduce((sum, channel) => sum + channel.depth * capacity / channel.parts, 2 * stages.length);
 
 /** For all of those on one machine. */
 const BUDGET_BYTES = 160e6;
@@ -170,8 +172,10 @@ class Placer {
   connect(from: Stage, to: Stage, lossy = false): void {
     const usual = from.machine === to.machine ? 1 : DISTANT_DEPTH;
     const depth = lossy ? LOSSY_DEPTH : from.gathering === "share" ? SHARED_DEPTH : usual;
-    const channel = this.channels.push({ from: this.stages.indexOf(from), to: this.stages.indexOf(to), lossy, depth }) -
-      1;
+    const { split = -1 } = from,
+      parts = this.nodes[split]?.sharding?.kind === "slices" ? this.consumers[split].length : 1;
+    const ends = { from: this.stages.indexOf(from), to: this.stages.indexOf(to) };
+    const channel = this.channels.push({ ...ends, lossy, depth, parts }) - 1;
     from.outputs.push(channel);
     to.inputs.push(channel);
   }
