@@ -50,7 +50,7 @@ const TERMS = [-20, -5, -10, -15];
 
 Deno.test("trapping is undone in each hit, and in the core by its hits' weights", async () => {
   const [frame] = await correct(trappingFile(1000), framesWith([[0, 750, TERMS], [1, 250, TERMS]]));
-  const [first, second] = [750 * 1.002 / (1 - 0.001 - 0.015), 250 / (1 - 0.001 - 0.0075)];
+  const [first, second] = [750 * 1.002 / (1 - 0.001 - 0.015), 250];
   const core = 999 * (first / (1 - 0.002 - 0.005) + second / (1 - 0.002 - 0.0025)) / (first + second);
   assertEnergies(frame, [core, first, second]);
 });

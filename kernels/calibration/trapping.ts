@@ -62,10 +62,11 @@ export function correctTrapping(frame: PsaView, { segments, file }: Damage, leni
     const loss = Math.max(Math.abs(coreLoss), Math.abs(segmentLoss));
     if (Number.isNaN(loss)) throw new FrameError(`hit ${index} has a sensitivity that is not a number`, frame.offset);
     if (file && loss > GREATEST_CORRECTION) throw misfit(file, "one", loss, frame);
-    hit.energy *= (before.segment * after.segment || 1) / (1 - segmentLoss);
+    // A gain of 0 marks a channel that was not fitted, such as a dead segment.
+    hit.energy *= before.segment * after.segment / (1 - segmentLoss) || 1;
     const weight = Math.abs(hit.energy);
     weights += weight;
-    weightedFactors += weight * (before.core * after.core || 1) / (1 - coreLoss);
+    weightedFactors += weight * (before.core * after.core / (1 - coreLoss) || 1);
   }
   if (weights === 0) return;
   frame.coreEnergy *= weightedFactors / weights;

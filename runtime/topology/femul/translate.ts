@@ -1,4 +1,5 @@
 // A femul topology and its Conf folder, as one of our topologies.
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { crystalId, InputError } from "../../adf/mod.ts";
 import type { Written } from "../../sdk/options.ts";
@@ -178,6 +179,19 @@ function topologyOf({ groups, inputs, request: { file, workingFolder, given } }:
   return map([["vars", map(vars, top)], ["actors", map(actors, top)]], top);
 }
 
+/** Directories from macOS may have `builder` in the topology and `Builder` in Conf. */
+function matchFolders(chains: Chain[], conf: string, workingFolder: string): void {
+  const path = resolve(workingFolder, conf);
+  if (!existsSync(path) || !statSync(path).isDirectory()) {
+    throw new InputError(`there is no folder ${conf}. Put the topology beside its Conf, or give --set conf=FOLDER`);
+  }
+  const names = Map.groupBy(readdirSync(path), (name) => name.toLowerCase());
+  for (const chain of chains.filter(({ folder }) => crystalId(folder) === undefined)) {
+    const alike = names.get(chain.folder.toLowerCase());
+    if (alike?.length === 1) chain.folder = alike[0];
+  }
+}
+
 export function translateFemul(request: FemulRequest): Translated {
   const { file, text, workingFolder, given, crystals = [] } = request, chains = parseChains(text, file);
   const stray = crystals.find((name) => !chains.some(({ folder }) => folder === name));
@@ -185,13 +199,11 @@ export function translateFemul(request: FemulRequest): Translated {
   const [root, conf = join(dirname(file), "Conf")] = ["root", "conf"].map((name) =>
     given.has(name) ? textOf(given.get(name)!, name) : undefined
   );
+  matchFolders(chains, conf, workingFolder);
   const settingsFiles = chains.flatMap(({ folder, links }) =>
     links.filter(({ role }) => role !== "Dispatcher").map((link) => join(folder, settingsFileOf(classOf(link))))
   );
   const directory = new FemulDirectory({ workingFolder, home: dirname(file), conf, root }, settingsFiles);
-  if (!directory.exists(conf)) {
-    throw new InputError(`${conf} does not exist. Put the topology beside its Conf folder, or give --set conf=FOLDER`);
-  }
   const translator = new Translator(chains, directory, request), { problems, uncalibrated } = translator;
   if (problems.length > 0) throw new InputError(summarised(problems));
   const leftOut = [...uncalibrated].map(([reason, names]) =>

@@ -77,6 +77,7 @@ Deno.test("files as people save them give the same plan", async () => {
     ).join("\r\n\r\n");
   const plan = await planWith(Object.fromEntries(Object.entries(SETTINGS).map(([path, text]) => [path, untidy(text)])));
   assert.deepEqual({ ...plan, warnings: 0 }, { ...clean, warnings: 0 });
+  assert.deepEqual(await planWith({ "Topology.conf": SETTINGS["Topology.conf"].toLowerCase() }), clean);
 });
 
 Deno.test("an imported topology gives the same plan from another folder, whatever the names", async () => {
@@ -178,7 +179,10 @@ Deno.test("what cannot be honoured is refused at its file and line", async () =>
     [topology("Chain 3 X", "Chain 4 X"), /Topology.conf:2: the chain announces 4 actors, but 3 follow/],
     [topology("ENDLOOP", ""), /Topology.conf:1: this LOOP has no ENDLOOP/],
     [topology("PostPSAFilter", "PostPSAFiltre"), /Topology.conf:4: .*Did you mean "PostPSAFilter"/],
-    [topology("Dispatcher EventMerger", "Dispatcher Merger"), /Topology.conf:10: no chain starts with "Builder Merger"/],
+    [
+      topology("Dispatcher EventMerger", "Dispatcher Merger"),
+      /Topology.conf:10: no chain starts with "Builder Merger"/,
+    ],
   ];
   using scratch = directoryWith();
   for (const [changes, message] of cases) {
