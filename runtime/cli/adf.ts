@@ -1,4 +1,5 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import { TABLE_FORMATS } from "../storage/tables/names.ts";
 import type { ReadingFlags, SelectionFlags } from "./adf_select.ts";
 import { collect, example, wholeNumber } from "./common.ts";
 
@@ -32,11 +33,22 @@ export function declare(program: Command): void {
     .addHelpText("after", example("adf dump tracked.adf --type data:gammas --limit 10"))
     .action(async (files: string[], flags: SelectionFlags) => (await import("./adf_dump.ts")).dump(files, flags));
 
-  withSelection(adf.command("cat").description("copy frames to an ADF file; compressed traces are expanded"))
+  withSelection(adf.command("cat").description("copy frames to an ADF file or a table; compressed traces are expanded"))
     .option("--compress", "compress the traces, without loss; --plain gives the original back")
-    .option("-o, --output <file>", "the file to write (default: standard output)")
+    .option(
+      "-o, --output <file>",
+      "the file to write; .parquet, .arrow, .h5 and .jsonl are tables (default: standard output)",
+    )
+    .addOption(
+      new Option("--format <name>", "write a table of this format, whatever the file's ending").choices(TABLE_FORMATS),
+    )
+    .option("--columns <names>", "of a table, only these, such as event,gamma.energy; may be repeated", collect)
+    .option("--geometry <file>", "a CrystalPositionLookUpTable, or A180: a table gets world positions and add-back")
     .option("--force", "replace the file if it exists")
-    .addHelpText("after", example("adf cat 'psa_*.adf.gz' --crystal 00A --from '10 s' -o part.adf"))
+    .addHelpText(
+      "after",
+      example("adf cat 'psa_*.adf.gz' --crystal 00A --from '10 s' -o part.adf", "adf cat run_0001 -o events.parquet"),
+    )
     .action(async (files: string[], flags: SelectionFlags) => (await import("./adf_cat.ts")).cat(files, flags));
 
   withStreams(adf.command("event").description("jump to a timestamp, and print its frames as JSON Lines"))

@@ -1,16 +1,24 @@
 import { BatchPool, BatchWriter, InputError } from "../adf/mod.ts";
 import { traceCodec } from "../storage/compression.ts";
 import { OutputFile } from "../storage/output_file.ts";
+import { formatByEnding, type TableFormat } from "../storage/tables/names.ts";
 import { Paths, refuseOverwriting } from "../topology/paths.ts";
-import { Selection, type SelectionFlags } from "./adf_select.ts";
+import { Selection } from "./adf_select.ts";
+import type { TableFlags } from "./adf_table.ts";
 import { writeOut } from "./common.ts";
 
-type Flags = SelectionFlags & { output?: string; force?: boolean; compress?: boolean };
+type Flags = TableFlags & { format?: TableFormat; compress?: boolean };
 
 export async function cat(
   patterns: string[],
   flags: Flags,
 ): Promise<void> {
+  const format = flags.format ?? formatByEnding(flags.output ?? "");
+  if (format && flags.compress) throw new InputError("--compress is for ADF files, not for tables");
+  if (format) return await (await import("./adf_table.ts")).writeTable(patterns, format, flags);
+  if (flags.columns || flags.geometry) {
+    throw new InputError("--columns and --geometry are for tables, such as -o events.parquet");
+  }
   const paths = new Paths("."),
     inputs = patterns.flatMap((pattern) => paths.inputFiles(pattern, ".")),
     selection = new Selection(flags);

@@ -61,7 +61,7 @@ export function ticksOf(text: string, round: (ticks: number) => number): bigint 
   return /^\d+$/.test(text) ? BigInt(text) : BigInt(round(parseQuantity(text, "duration") / layout.TICK_NS));
 }
 
-const items = (texts?: string[]): string[] | undefined =>
+export const items = (texts?: string[]): string[] | undefined =>
   texts?.flatMap((text) => text.split(",")).map((text) => text.trim());
 
 export class Selection {

@@ -60,6 +60,8 @@ export class EventTable {
   readonly types: number[];
   /** The ids of frames that have been met and could have had columns, but were not among `types`. */
   readonly unlisted = new Set<number>();
+  /** Those of frames that have been met and can have none. */
+  readonly opaque = new Set<number>();
   #catalogue: Catalogue;
   #byType = new Map<number, TableColumn[]>();
   #loaded = new Loaded();
@@ -125,7 +127,7 @@ export class EventTable {
   #framesOf(id: number): Frames | null {
     const frames = this.#frames.get(id);
     if (frames !== undefined) return frames;
-    if (hasColumns(this.#catalogue, id >>> 0)) this.unlisted.add(id >>> 0);
+    (hasColumns(this.#catalogue, id >>> 0) ? this.unlisted : this.opaque).add(id >>> 0);
     this.#frames.set(id, null);
     return null;
   }

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { InputError } from "../adf/error.ts";
-import { RunningChecksum } from "./fingerprints.ts";
+import { piecesOf, RunningChecksum } from "./fingerprints.ts";
 
 /** The names that an output may have: whole, being written, and cut short by a failure. */
 export const namesOf = (path: string): string[] => [path, `${path}.inprogress`, `${path}.incomplete`];
@@ -48,8 +48,18 @@ export class OutputFile {
     }
     this.#checksum.add(bytes);
     this.#length += bytes.length;
-    this.#unsynced += bytes.length;
+    this.grewBy(bytes.length);
+  }
+
+  /** A library that writes the file itself says so here, to have it synced as it goes. */
+  grewBy(bytes: number): void {
+    this.#unsynced += bytes;
     if (this.#unsynced >= SYNC_EVERY_BYTES) this.syncSoon();
+  }
+
+  /** In place of `write`, when a library has written the whole file under its name in progress. */
+  takeIn(): void {
+    for (const piece of piecesOf(namesOf(this.path)[1])) this.#checksum.add(piece), this.#length += piece.length;
   }
 
   /** Returns a function that takes back all that is written from now on. */
