@@ -5,6 +5,7 @@ import { InputError } from "../adf/error.ts";
 import * as actors from "./actors.ts";
 import * as adf from "./adf.ts";
 import * as basis from "./basis.ts";
+import * as coincidences from "./coincidences.ts";
 import { EXIT } from "./common.ts";
 import * as conditions from "./conditions.ts";
 import * as ctl from "./ctl.ts";
@@ -18,7 +19,24 @@ import * as top from "./top.ts";
 import * as validate from "./validate.ts";
 
 const program = new Command("agaflow").description(project.description).version(project.version).exitOverride();
-for (const command of [run, validate, graph, actors, schema, adf, ctl, top, runs, conditions, basis, plugin, lab]) {
+for (
+  const command of [
+    run,
+    validate,
+    graph,
+    actors,
+    schema,
+    adf,
+    coincidences,
+    ctl,
+    top,
+    runs,
+    conditions,
+    basis,
+    plugin,
+    lab,
+  ]
+) {
   command.declare(program);
 }
 

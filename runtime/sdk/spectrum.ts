@@ -21,7 +21,7 @@ export interface Axis {
 export const MOST_BINS = 2 ** 24;
 
 /** -1 for a value outside the axis. A bin holds its lower edge. */
-const binOf = ({ from, to, bins }: Axis, value: number): number =>
+export const binOf = ({ from, to, bins }: Axis, value: number): number =>
   value >= from && value < to ? Math.min(bins - 1, Math.floor((value - from) * bins / (to - from))) : -1;
 
 export class Spectrum {
@@ -29,6 +29,8 @@ export class Spectrum {
   readonly counts: Float64Array;
   /** Entries beyond an axis, or that were not numbers. */
   outside = 0;
+  /** The sums of the squares of the weights, if entries had any. */
+  variances?: Float64Array;
 
   constructor(readonly x: Axis, readonly y?: Axis) {
     const bins = x.bins * (y?.bins ?? 1);
@@ -45,23 +47,26 @@ export class Spectrum {
   }
 
   clear(): void {
-    this.counts.fill(0);
+    this.counts.fill(0), this.variances?.fill(0);
     this.outside = 0;
   }
 
   /** Adds the entries of a spectrum with the same axes. */
-  add({ counts, outside }: Pick<Spectrum, "counts" | "outside">): void {
+  add({ counts, variances, outside }: Pick<Spectrum, "counts" | "variances" | "outside">): void {
+    this.variances?.forEach((variance, bin, all) => all[bin] = variance + (variances ?? counts)[bin]);
     for (let bin = 0; bin < this.counts.length; bin++) this.counts[bin] += counts[bin];
     this.outside += outside;
   }
 
   toJSON(): SpectrumData {
-    return { x: this.x, y: this.y, outside: this.outside, counts: Array.from(this.counts) };
+    const { x, y, outside, counts, variances } = this;
+    return { x, y, outside, counts: Array.from(counts), ...variances && { variances: Array.from(variances) } };
   }
 }
 
 export interface SpectrumData extends Pick<Spectrum, "x" | "y" | "outside"> {
   counts: number[];
+  variances?: number[];
 }
 
 /** The text of a file of spectra. */

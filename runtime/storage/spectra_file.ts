@@ -8,8 +8,8 @@ import { RootFile } from "./root/file.ts";
 import { histogramObject } from "./root/histogram.ts";
 import { encodeSpec, formatInName, type SpecFormat, specName, typeFor } from "./spec_file.ts";
 
-/** By name. A ROOT file also keeps the variances, laid out like the counts, of one whose counts are not Poisson's. */
-export type Spectra = Record<string, Spectrum & { variances?: Float64Array }>;
+/** By name. A TkT file keeps no variances. */
+export type Spectra = Record<string, Spectrum>;
 
 function formatOf(path: string): "root" | "tkt" | "json" {
   const extension = extname(path).toLowerCase();

@@ -1,5 +1,6 @@
 // deno task bench [SUITE...]: prints each figure beside its limit. Run it on an idle machine.
 import { array, rates } from "./chain.ts";
+import { coincidences } from "./coincidences.ts";
 import { demo } from "./demo.ts";
 import { monitoring } from "./monitoring.ts";
 import { native } from "./native.ts";
@@ -8,6 +9,7 @@ import { pyami } from "./pyami.ts";
 import { readout, readoutMinute } from "./readout.ts";
 import { recordingKills, recordingLookUp, recordingSpeed } from "./recording.ts";
 import { sandbox } from "./sandbox.ts";
+import { eventTables, traceTables } from "./tables.ts";
 import type { Row } from "./workbench.ts";
 
 const SUITES: Record<string, () => AsyncIterable<Row>> = {
@@ -25,6 +27,9 @@ const SUITES: Record<string, () => AsyncIterable<Row>> = {
   "readout-minute": readoutMinute,
   monitoring,
   pyami,
+  coincidences,
+  tables: eventTables,
+  "trace-tables": traceTables,
 };
 
 const format = (value: number): string => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
