@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { Run } from "../runtime/engine/run.ts";
 import { concat, parse, psaFrame, range } from "./support/frames.ts";
 import { listen } from "./support/listening.ts";
-import { receiving } from "./support/network.ts";
+import { assertSame, receiving, variedFrames } from "./support/network.ts";
 import { freeTcpPort, freeUdpPort } from "./support/ports.ts";
 import { Scratch } from "./support/run.ts";
 import { until } from "./support/waiting.ts";
@@ -47,6 +47,21 @@ Deno.test("events are built without readers that are silent, and these end with 
   await sent;
   assert.ok((await stop()).complete);
   assert.equal(parse(scratch.read("events.adf")).length, 6000);
+});
+
+Deno.test("a topology that sends to itself ends with its input", async () => {
+  const frames = variedFrames(200), udp = await freeUdpPort(), tcp = freeTcpPort();
+  using scratch = new Scratch({ "in.adf": concat(frames) });
+  const { complete } = await scratch.run({
+    read,
+    board: { use: "udp-sender", from: "read", to: udp },
+    readout: { use: "udp-readout", listen: udp, endless: false, patience: "30 s" },
+    give: { use: "tcp-writer", from: "readout", connect: tcp },
+    take: { use: "tcp-reader", listen: tcp, endless: false },
+    save: { use: "adf-writer", from: "take", file: "out.adf" },
+  }, { workers: 1 });
+  assert.ok(complete);
+  assertSame(scratch.read("out.adf"), frames);
 });
 
 Deno.test("a writer with confirm loses and repeats nothing from one run of its reader to the next", async () => {

@@ -4,13 +4,14 @@ import { defineActor, duration, InputError, integer, number, type Option, rate, 
 import { COMPRESS_OPTION, compressor } from "../../runtime/storage/compression.ts";
 import { isLoopback, parseAddress } from "../../runtime/storage/net/address.ts";
 import { MOST_DATAGRAM_BYTES } from "../../runtime/storage/net/datagram.ts";
+import { EarlyEnd } from "../../runtime/storage/net/early_end.ts";
 import { Incidents } from "../../runtime/storage/net/incidents.ts";
 import { numeric, openUdp, UDP_CAPABILITIES } from "../../runtime/storage/net/udp_socket.ts";
 import { Board } from "./board.ts";
 import { Faults } from "./faults.ts";
 import { Pace } from "./pace.ts";
 
-const SERVE_MS = 2;
+const IDLE_MS = 10;
 
 const chance = (what: string): Option<number> =>
   number(`For tests: the fraction of datagrams that are ${what}.`).min(0).max(1).default(0);
@@ -32,7 +33,7 @@ export default defineActor({
     seed: integer("Decides which datagrams those are.").default(1),
   },
 
-  async start({ options, warn }) {
+  async start({ options, run, warn }) {
     const onWire = await compressor(options.compress);
     const to = await numeric(parseAddress(options.to)),
       incidents = new Incidents(warn),
@@ -41,10 +42,18 @@ export default defineActor({
     const socket = await openUdp({ hostname: isLoopback(to.hostname) ? to.hostname : anywhere, port: 0 });
     const span = Math.floor(options.memory / MOST_DATAGRAM_BYTES), pace = new Pace(1000 / options.rate);
     const board = new Board(socket, to, span, new Faults(options, incidents), incidents);
-    let timer: ReturnType<typeof setInterval> | undefined, broken = false;
+    const earlyEnd = new EarlyEnd(run, "udp-readout");
+    let serving: Promise<void> | undefined, isOpen = true, broken = false;
+
+    async function serve(): Promise<void> {
+      for (; isOpen; await socket.readable(IDLE_MS)) {
+        if (earlyEnd.isDue && board.readout !== "unheard") board.ending = true;
+        board.serve();
+      }
+    }
 
     async function inTime(isMet: () => boolean): Promise<boolean> {
-      for (const deadline = performance.now() + timeoutMs; !isMet(); await sleep(SERVE_MS)) {
+      for (const deadline = performance.now() + timeoutMs; !isMet(); await sleep(1)) {
         if (performance.now() > deadline) return false;
       }
       return true;
@@ -58,13 +67,15 @@ export default defineActor({
 
     return {
       tallies: incidents.tallies,
-      beginRun: () => void (timer = setInterval(() => board.serve(), SERVE_MS)),
+      beginRun: () => void (serving = serve()),
+      advance: earlyEnd.advance,
       async batch(input): Promise<void> {
+        earlyEnd.refuseMore();
         const batch = onWire(input.batch);
         if (board.readout === "unheard") await meetReadout();
         for (let frame = 0; frame < batch.count; board.serve()) {
           const due = pace.allowance(performance.now());
-          if (due < 1) await socket.readable(1);
+          if (due < 1) await sleep(1);
           else {
             const next = board.take(batch, frame, Math.min(batch.count, frame + due));
             pace.spend(next - frame), frame = next;
@@ -80,7 +91,11 @@ export default defineActor({
         if (wasHeard) incidents.count("datagrams sent after the readout's run had ended", left);
         else incidents.lose("datagrams that the readout did not confirm", left);
       },
-      close: () => (clearInterval(timer), socket.close()),
+      async close(): Promise<void> {
+        isOpen = false;
+        await serving;
+        socket.close();
+      },
     };
   },
 });

@@ -1,7 +1,7 @@
 /** After a pause of its own it makes up for this much, a little faster than its rate, as a link would allow. */
 const CATCH_UP_MS = 200, CATCH_UP_SPEED = 1.2;
-/** Timers are no finer than this, so this much may go at once. */
-const BURST_MS = 2;
+/** A timer may be this late, so this much may go at once. */
+const BURST_MS = 5;
 
 /** Holds frames to a rate. */
 export class Pace {
