@@ -37,7 +37,7 @@ export class Pump {
       if (this.#leave === "asked") receiver.leave(), this.#leave = "told";
       if (count === Infinity) await setImmediate();
       else if (count > 0 && count < FEW && socket.capacity >= AMPLE_CAPACITY) await sleep(1);
-      else await socket.readable(IDLE_MS);
+      else await socket.readable(count > 0 ? 1 : IDLE_MS);
     }
   }
 }

@@ -1,5 +1,6 @@
 // UDP through the C library of 64-bit Linux. Deno's own sockets take a call a datagram, and cannot enlarge their buffer.
 import { isIPv6 } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { viewOf } from "../../adf/mod.ts";
 import type { Address } from "./address.ts";
 import { type Datagram, MOST_DATAGRAM_BYTES } from "./datagram.ts";
@@ -29,6 +30,10 @@ const PORT = 2, HOST_4 = 4, HOST_6 = 8, HOST_TEXT_BYTES = 46;
 /** The kernel grants no more than net.core.rmem_max, and charges a jumbo datagram about twice its size. */
 const WANTED_BUFFER_BYTES = 64 << 20, CHARGED_BYTES = 2 * MOST_DATAGRAM_BYTES;
 
+/** Each poll takes a thread, so where many sockets share this one, timers are cheaper. */
+const MOST_POLLED = 4;
+let openSockets = 0;
+
 export class LinuxSocket implements UdpSocket {
   readonly capacity: number;
   #library = Deno.dlopen("libc.so.6", SYMBOLS);
@@ -45,6 +50,7 @@ export class LinuxSocket implements UdpSocket {
 
   constructor(local: Address) {
     const c = this.#c, errno = new Deno.UnsafePointerView(c.__errno_location()!);
+    openSockets++;
     this.#family = isIPv6(local.hostname) ? AF_INET6 : AF_INET;
     const name = this.#nameOf(local), size = Int32Array.of(WANTED_BUFFER_BYTES);
     this.#descriptor = c.socket(this.#family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -97,10 +103,12 @@ export class LinuxSocket implements UdpSocket {
   }
 
   readable(ms: number): Promise<unknown> {
-    return this.#incoming.isEmpty ? this.#c.poll(this.#watched, 1n, ms) : Promise.resolve();
+    if (!this.#incoming.isEmpty) return Promise.resolve();
+    return openSockets > MOST_POLLED ? sleep(ms) : this.#c.poll(this.#watched, 1n, ms);
   }
 
   close(): void {
+    openSockets--;
     this.#c.close(this.#descriptor);
     this.#library.close();
   }

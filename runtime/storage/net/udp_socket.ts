@@ -13,7 +13,7 @@ export interface UdpSocket {
   senderOf(index: number): Address;
   /** One that cannot be sent is lost, like any other. `to` is numeric. */
   send(datagrams: Datagram[], to: Address): void;
-  /** Resolves when there is something to receive, or after `ms`. */
+  /** Resolves after `ms`, or sooner if there is something to receive. */
   readable(ms: number): Promise<unknown>;
   /** No `readable` may be under way. */
   close(): void;
