@@ -36,17 +36,21 @@ const arrays = (counter: string, group: Group, sources: Record<string, Source>):
 
 /** For each event, the earliest timestamp in the first of these columns that has any, or 0. */
 function earliest(...columns: TableColumn<"u64">[]): BigUint64Array<ArrayBuffer> {
-  const result = new BigUint64Array(columns[0].group!.offsets().length - 1);
+  const rows = columns[0].group!.offsets().length - 1, result = new Uint32Array(2 * rows);
   for (const column of columns.toReversed()) {
-    const offsets = column.group!.offsets(), timestamps = column.values();
-    for (let row = 0; row < result.length; row++) {
-      let first = offsets[row];
-      if (first === offsets[row + 1]) continue;
-      for (let i = first + 1; i < offsets[row + 1]; i++) if (timestamps[i] < timestamps[first]) first = i;
-      result[row] = timestamps[first];
+    // As pairs of words, low then high, which is several times faster than as big integers.
+    const offsets = column.group!.offsets(), words = new Uint32Array(column.values().buffer);
+    for (let row = 0; row < rows; row++) {
+      const start = 2 * offsets[row], end = 2 * offsets[row + 1];
+      if (start === end) continue;
+      let low = words[start], high = words[start + 1];
+      for (let i = start + 2; i < end; i += 2) {
+        if (words[i + 1] < high || (words[i + 1] === high && words[i] < low)) low = words[i], high = words[i + 1];
+      }
+      result[2 * row] = low, result[2 * row + 1] = high;
     }
   }
-  return result;
+  return new BigUint64Array(result.buffer);
 }
 
 const inTicks = (ns: ArrayLike<number>): Float32Array<ArrayBuffer> => {

@@ -2,14 +2,11 @@ import {
   type Batch,
   choice,
   defineActor,
-  findNested,
   FrameError,
   frameType,
   InputError,
   inputPath,
-  isAncillary,
   list,
-  MESSAGE_IDS,
   size,
   table,
   text,
@@ -17,15 +14,16 @@ import {
 import { A180, parsePositionTable } from "../../kernels/geometry/mod.ts";
 import { outputSeries } from "../../runtime/storage/output_series.ts";
 import { COMPRESSIONS } from "../../runtime/storage/root/compression.ts";
+import { readTextIfPresent } from "../../runtime/storage/text_file.ts";
 import { Cluster } from "./cluster.ts";
 import { TreeFiles } from "./files.ts";
+import { Notices } from "./notices.ts";
 import { checkName, TreeView } from "./view.ts";
 
 /** Of frames. Every column is read from them in a pass of its own, so they should stay in the processor's cache. */
 const CLUSTER_BYTES = 4 << 20;
 /** Files are split between clusters, so even a small file must hold several. */
 const LEAST_CLUSTERS = 8;
-const THEIR_TRACKED = MESSAGE_IDS.get("data:tracked")!;
 
 export default defineActor({
   summary: "Writes events to ROOT files, as the TreeMaster tree that AGATA's analyses read.",
@@ -38,8 +36,9 @@ export default defineActor({
     max_size: size("No file is larger.").min("1 MB").default("2 GB"),
     compression: choice("ROOT reads zstd from version 6.20 on, and zlib in any.", COMPRESSIONS).default("zstd"),
     geometry: inputPath(
-      "The CrystalPositionLookUpTable that tracking has. Without one, the full array of 180 crystals.",
-    ).optional(),
+      "A CrystalPositionLookUpTable. Without one, tracking's, or else the full array of 180 crystals.",
+    )
+      .inherited(),
     require: list("Writes only the events that hold frames of all these types.", frameType()).default([]),
     exclude: list("Writes only the events that hold no frame of these types.", frameType()).default([]),
     ancillaries: table("Names for the branches of ancillary payloads, such as { PRISMA: data:ranc0 }.", frameType())
@@ -48,50 +47,23 @@ export default defineActor({
   },
   memory: ({ file }) => ({ [file]: 8 * CLUSTER_BYTES }),
 
-  async start({ options, catalogue, warn }) {
+  start({ options, catalogue, warn }) {
     checkName("tree", options.tree);
-    const path = options.geometry, geometry = path ? parsePositionTable(await Deno.readTextFile(path), path) : A180;
+    const path = options.geometry, geometry = path ? parsePositionTable(readTextIfPresent(path)!, path) : A180;
     const view = new TreeView(catalogue, geometry, options);
     const cluster = new Cluster(
       Math.min(CLUSTER_BYTES, Math.floor(options.max_size / LEAST_CLUSTERS)),
       catalogue,
       options,
     );
-    const kept = new Set<number>();
-    let files: TreeFiles | undefined, entries = 0;
-
-    function tellOfPayloads(): void {
-      for (const id of view.table.types) {
-        if (!isAncillary(id) || kept.has(id) || view.timestampsOf(id).length === 0) continue;
-        kept.add(id);
-        if (view.isDecoded(id)) continue;
-        warn(
-          `the payloads of ${
-            view.labelOf(id) ?? catalogue.nameOf(id)
-          } are kept as bytes. A detector's own reconstruction, ` +
-            "such as PRISMA's or VAMOS's, is not part of agaflow; a plugin can add it (see docs/root.md)",
-        );
-      }
-    }
+    const notices = new Notices(view, warn);
+    let files: TreeFiles | undefined;
 
     async function write(events: Batch): Promise<void> {
       if (events.count === 0) return;
       const { data, added } = view.read(events);
-      const untracked = entries === 0 && view.table.column("gamma.fold").values().length === 0;
-      if (untracked && findNested(events.data, 0, THEIR_TRACKED) >= 0) {
-        warn("the layout of data:tracked is not public, so the track branches are empty: put a tracking actor first");
-      }
-      tellOfPayloads();
       await files!.write(events.count, data);
-      for (const id of files!.number > 0 ? added : []) {
-        const hint = isAncillary(id) ? ": name it in ancillaries" : "";
-        warn(
-          `the first ${catalogue.nameOf(id)} frame came in file ${
-            files!.number
-          }, and earlier files lack its branches${hint}`,
-        );
-      }
-      entries += events.count;
+      notices.afterCluster(events, files!.number, added);
     }
 
     async function writeCluster(): Promise<void> {
@@ -118,7 +90,7 @@ export default defineActor({
       },
       endRun: writeCluster,
       async close({ complete }) {
-        if (files && complete && entries === 0) warn("the tree has no entries");
+        if (files && complete) notices.atEnd();
         await files?.close(complete);
       },
     };

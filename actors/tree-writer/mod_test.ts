@@ -175,7 +175,7 @@ Deno.test("times count from the first crystal, also where an ancillary opened th
         Object.fromEntries(toWorld(A180[0], [10, 0, 5]).map((value, axis) => ["xyz"[axis], value])),
       );
     });
-  const crystals = composite(EVENT_PSA, start + 100, [psaFrame(start + 100, 9), psaFrame(start + 103)]);
+  const crystals = composite(EVENT_PSA, start + 100, [psaFrame(start + 103), psaFrame(start + 100, 9)]);
   const events = [
     composite(EVENT, start, [frame(RANC0, start), crystals, tracked]),
     built(start + 900),
@@ -264,16 +264,14 @@ Deno.test("bad names and unknown crystals are refused, and the events before a f
   assert.deepEqual(await readTree(scratch.path("t.root.incomplete"), ["TSHit"]), [{ TSHit: 1 }, { TSHit: 2 }]);
 });
 
-Deno.test("a geometry that is not tracking's is refused", async () => {
+Deno.test("the geometry is tracking's, and another is refused", async () => {
   const rows = A180.flatMap(({ translation, rotation }, id) => [
     [id, 0, translation[0] + 5, translation[1], translation[2]],
     ...rotation.map((row, index) => [index + 1, ...row]),
   ]);
   using scratch = new Scratch({ moved: rows.map((row) => row.join(" ")).join("\n") });
-  const geometry = { geometry: "moved" };
-  assert.match(
-    JSON.stringify((await scratch.run(simulated(50, {}, geometry))).failures),
-    /tracked with another geometry/,
-  );
-  assert.ok((await scratch.run(simulated(50, geometry, geometry))).complete);
+  assert.ok((await scratch.run(simulated(50, {}, { geometry: "moved" }))).complete);
+  const [{ hitGX, hitX, hitY, hitZ, hitId }] = await readTree(scratch.path("Tree_0000.root"));
+  assert.ok(Math.abs(hitGX[0] - 5 - toWorld(A180[hitId[0]], [hitX[0], hitY[0], hitZ[0]])[0]) < 1e-3);
+  await assert.rejects(write(scratch, [scratch.read("tracked.adf")]), /tracked with another geometry/);
 });

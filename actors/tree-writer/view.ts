@@ -43,8 +43,8 @@ export class TreeView {
     this.#show([...AGATA_TYPES, ...this.#labels.keys(), ...this.#pluginTypes], true);
   }
 
-  labelOf(type: number): string | undefined {
-    return this.#labels.get(type);
+  nameOf(type: number): string {
+    return this.#labels.get(type) ?? this.catalogue.nameOf(type);
   }
 
   /** Of the frames of a type among the events that were read last. */

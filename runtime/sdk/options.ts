@@ -22,6 +22,7 @@ export type OptionSpec = OptionKind & {
   optional?: boolean;
   /** A built-in actor's `outputFile` that goes on in numbered files. */
   series?: boolean;
+  inherited?: boolean;
   min?: string | number;
   max?: string | number;
   above?: string | number;
@@ -37,6 +38,10 @@ export class Option<Value> {
   }
   optional(): Option<Value | undefined> {
     return new Option({ ...this.spec, optional: true });
+  }
+  /** For built-in actors: optional, and if not given, as in the nearest built-in actor upstream that was given it. */
+  inherited(): Option<Value | undefined> {
+    return new Option({ ...this.spec, optional: true, inherited: true });
   }
   /** Limits are written like values: `.min("1 keV")`. */
   min(limit: string | number): Option<Value> {

@@ -97,6 +97,21 @@ function markLossy(nodes: PlanNode[], chosen: Map<PlanNode, boolean | undefined>
   });
 }
 
+function inheritOptions(nodes: PlanNode[]): void {
+  for (const { actor, options, inputs } of nodes) {
+    for (const [name, { inherited }] of Object.entries(actor?.manifest.options ?? {})) {
+      if (!inherited) continue;
+      // The set grows as it is walked, so the nearest come first.
+      const upstream = new Set(inputs);
+      for (const index of upstream) {
+        const above = nodes[index];
+        if (above.actor && !above.actor.plugin) options[name] ??= above.options[name];
+        for (const input of above.inputs) upstream.add(input);
+      }
+    }
+  }
+}
+
 export async function makePlan(request: PlanRequest, library: Library): Promise<Plan> {
   const { nodes, keys, out, runNumber, femul } = await readWiring(request, library), paths = new Paths(out);
   if (femul?.lack) throw new InputError(femul.lack);
@@ -121,6 +136,7 @@ export async function makePlan(request: PlanRequest, library: Library): Promise<
     chosenLossy.set(node, lossy as boolean | undefined);
     if (sandbox) node.sandbox = { ...sandbox as { memory: number; timeout: number }, grant: grant as Access };
   }
+  inheritOptions(nodes);
   markLossy(nodes, chosenLossy);
   checkOptional(nodes);
   paths.refuseOutputsThatAreInputs();

@@ -62,6 +62,7 @@ export class RootFile {
   /** Its UUID comes from its objects. */
   #identity = createHash("md5");
   #firstHead: Uint8Array;
+  #writeFailed = false;
 
   constructor(path: string, readonly compression: Compression) {
     this.#file = withFingerprints(() => {}, () => new OutputFile(path));
@@ -89,7 +90,9 @@ export class RootFile {
   }
 
   flush(): void {
+    this.#writeFailed = true;
     this.#file.write(this.#pending.bytes);
+    this.#writeFailed = false;
     this.#checksum.add(this.#pending.bytes);
     this.#pending.length = 0;
   }
@@ -97,8 +100,8 @@ export class RootFile {
   /** One that is not complete can be read all the same, unless the disk is full. Returns the name that it now has. */
   async close(complete: boolean, addLast?: () => void): Promise<string> {
     try {
-      addLast?.();
-      this.#finish();
+      if (this.#writeFailed) complete = false;
+      else addLast?.(), this.#finish();
     } catch (error) {
       this.#checksum.close(await this.#file.close(false));
       throw error;
