@@ -10,8 +10,10 @@ import { EXIT } from "./common.ts";
 import * as conditions from "./conditions.ts";
 import * as ctl from "./ctl.ts";
 import * as graph from "./graph.ts";
+import * as importing from "./import.ts";
 import * as lab from "./lab.ts";
 import * as plugin from "./plugin.ts";
+import * as replay from "./replay.ts";
 import * as run from "./run.ts";
 import * as runs from "./runs.ts";
 import * as schema from "./schema.ts";
@@ -22,6 +24,7 @@ const program = new Command("agaflow").description(project.description).version(
 for (
   const command of [
     run,
+    replay,
     validate,
     graph,
     actors,
@@ -33,6 +36,7 @@ for (
     runs,
     conditions,
     basis,
+    importing,
     plugin,
     lab,
   ]

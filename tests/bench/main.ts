@@ -2,6 +2,7 @@
 import { array, rates } from "./chain.ts";
 import { coincidences } from "./coincidences.ts";
 import { demo } from "./demo.ts";
+import { femul } from "./femul.ts";
 import { monitoring } from "./monitoring.ts";
 import { native } from "./native.ts";
 import { doppler, tradeOff } from "./physics.ts";
@@ -17,6 +18,7 @@ const SUITES: Record<string, () => AsyncIterable<Row>> = {
   rates,
   array,
   demo,
+  femul,
   doppler,
   "trade-off": tradeOff,
   sandbox,
