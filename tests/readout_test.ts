@@ -1,5 +1,6 @@
 // The network's readers as live sources: with run control, recording, an event builder and Ctrl-C.
 import assert from "node:assert/strict";
+import { place } from "../runtime/engine/placement.ts";
 import { Run } from "../runtime/engine/run.ts";
 import { concat, parse, psaFrame, range } from "./support/frames.ts";
 import { listen } from "./support/listening.ts";
@@ -47,6 +48,16 @@ Deno.test("events are built without readers that are silent, and these end with 
   await sent;
   assert.ok((await stop()).complete);
   assert.equal(parse(scratch.read("events.adf")).length, 6000);
+});
+
+Deno.test("the readers of an each are spread over threads", async () => {
+  using scratch = new Scratch();
+  const { nodes } = await scratch.plan({
+    boards: { use: "udp-readout", each: [1, 2, 3, 4], listen: "${each}" },
+    record: { use: "recorder", each: [1, 2, 3, 4], from: "boards" },
+  });
+  const sources = place(nodes, 2, 4).stages.filter(({ inputs }) => inputs.length === 0);
+  assert.equal(new Set(sources.map(({ thread }) => thread)).size, 2);
 });
 
 Deno.test("a topology that sends to itself ends with its input", async () => {

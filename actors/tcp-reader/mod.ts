@@ -9,6 +9,7 @@ export default defineActor({
   summary: "Receives a stream of ADF frames over TCP, from another acquisition system or a tcp-writer.",
   role: "producer",
   live: true,
+  blocks: true,
   givesAnything: true,
   capabilities: TCP_CAPABILITIES,
   options: {

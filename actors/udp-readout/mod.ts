@@ -12,6 +12,7 @@ export default defineActor({
   summary: "Receives one board's frames over UDP, in order and complete: it asks again for what is lost.",
   role: "producer",
   live: true,
+  blocks: true,
   givesAnything: true,
   capabilities: UDP_CAPABILITIES,
   options: {

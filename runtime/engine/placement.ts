@@ -273,8 +273,10 @@ function assignThreads({ stages, couriers, nodes, layout }: Placer): number {
   function nameOf(stage: Stage): string {
     const { machine, head } = stage, workers = layout.workers[machine];
     if (workers === 0) return `${machine} main`;
-    if (needsOwnThread(nodes[head])) return `${machine} own ${nodes[head].group}`;
-    const kind = `${machine} ${guarded[head] ? "recording " : ""}${couriers.has(stage) ? "courier" : "worker"}`,
+    const node = nodes[head], own = needsOwnThread(node) && `${machine} own ${node.group}`;
+    // One thread keeps up with only a few boards on the network.
+    if (own && !(isLive(node) && node.actor!.manifest.blocks)) return own;
+    const kind = own || `${machine} ${guarded[head] ? "recording " : ""}${couriers.has(stage) ? "courier" : "worker"}`,
       turn = turns.get(kind) ?? 0;
     turns.set(kind, turn + 1);
     return `${kind} ${turn % workers}`;
