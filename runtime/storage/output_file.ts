@@ -62,6 +62,14 @@ export class OutputFile {
     for (const piece of piecesOf(namesOf(this.path)[1])) this.#checksum.add(piece), this.#length += piece.length;
   }
 
+  /** For a header that is known last. `before` is what the file starts with, and `now` is as long. */
+  replaceStart(before: Uint8Array, now: Uint8Array): void {
+    this.#file.seekSync(0, Deno.SeekMode.Start);
+    for (let done = 0; done < now.length;) done += this.#file.writeSync(now.subarray(done));
+    this.#file.seekSync(this.#length, Deno.SeekMode.Start);
+    this.#checksum.replaceStart(before, now);
+  }
+
   /** Returns a function that takes back all that is written from now on. */
   checkpoint(): () => void {
     const length = this.#length, restoreChecksum = this.#checksum.checkpoint();

@@ -1,10 +1,8 @@
 // A ROOT file with one directory: a header, records end to end, and the lists that find them. Offsets always take 64
 // bits, so a file of any size is written the same way. Nothing in it depends on the clock.
 import { createHash } from "node:crypto";
-import { writeFileSync } from "node:fs";
 import { basename } from "node:path";
-import { RunningChecksum, withFingerprints } from "../fingerprints.ts";
-import { namesOf, OutputFile } from "../output_file.ts";
+import { OutputFile } from "../output_file.ts";
 import { RootBuffer } from "./buffer.ts";
 import type { RootObject } from "./classes.ts";
 import { type Body, bodyOf, type Compression, lengthOf, pieceOf, settingOf } from "./compression.ts";
@@ -53,8 +51,6 @@ const NOWHERE: Placed = { seek: 0, bytes: 0, key: new Uint8Array() };
 
 export class RootFile {
   #file: OutputFile;
-  /** In place of the file's own, which knows nothing of the header that is written last. */
-  #checksum = new RunningChecksum("output");
   #own: Key;
   /** Records that have not been written yet: one system call takes many. */
   #pending = new RootBuffer();
@@ -65,7 +61,7 @@ export class RootFile {
   #writeFailed = false;
 
   constructor(path: string, readonly compression: Compression) {
-    this.#file = withFingerprints(() => {}, () => new OutputFile(path));
+    this.#file = new OutputFile(path);
     this.#own = { class: "TFile", name: basename(path), title: "" };
     this.#firstHead = this.#head(NOWHERE, NOWHERE, NOWHERE, new Uint8Array(UUID_BYTES));
     this.#pending.append(this.#firstHead);
@@ -93,7 +89,6 @@ export class RootFile {
     this.#writeFailed = true;
     this.#file.write(this.#pending.bytes);
     this.#writeFailed = false;
-    this.#checksum.add(this.#pending.bytes);
     this.#pending.length = 0;
   }
 
@@ -103,10 +98,10 @@ export class RootFile {
       if (this.#writeFailed) complete = false;
       else addLast?.(), this.#finish();
     } catch (error) {
-      this.#checksum.close(await this.#file.close(false));
+      await this.#file.close(false);
       throw error;
     }
-    return this.#checksum.close(await this.#file.close(complete)).path;
+    return await this.#file.close(complete);
   }
 
   #finish(): void {
@@ -122,9 +117,7 @@ export class RootFile {
       limit = GROWTH_BYTES * (Math.floor(end / GROWTH_BYTES) + 2);
     const free = addPlain(new RootBuffer().put("u16", WIDE + FREE_VERSION).put("i64", end, limit));
     this.flush();
-    const head = this.#head(info, keys, free, this.#identity.digest());
-    writeFileSync(namesOf(this.#file.path)[1], head, { flag: "r+" });
-    this.#checksum.replaceStart(this.#firstHead, head);
+    this.#file.replaceStart(this.#firstHead, this.#head(info, keys, free, this.#identity.digest()));
   }
 
   #addStreamed(key: Key, object: RootObject): Placed {
