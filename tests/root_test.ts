@@ -1,7 +1,12 @@
 import assert from "node:assert/strict";
-import { Spectrum } from "agaflow";
+import fc from "fast-check";
+import { recoil, Spectrum } from "agaflow";
+import { framesOf, runActor } from "agaflow/testing";
 import { readSpec } from "../runtime/storage/spec_file.ts";
 import { writeSpectra } from "../runtime/storage/spectra_file.ts";
+import spectrometer, { payload } from "../topologies/plugins/spectrometer/mod.ts";
+import { frame } from "./support/frames.ts";
+import { damagedBytes, fuzz } from "./support/fuzz.ts";
 import { lacksUproot, readObject, withUproot } from "./support/root.ts";
 import { Scratch } from "./support/run.ts";
 
@@ -113,3 +118,11 @@ result = dict(light=kind(90, 1200), heavy=kind(96, 950), gated=[gated[1192:1208]
     assert.ok(Math.abs(found.gated[0] / found.light.corrected - 1) < 0.03 && found.gated[1] < 0.05 * found.gated[0]);
   },
 );
+
+Deno.test("the example spectrometer makes a sound recoil of any payload, or none, or refuses it", async () => {
+  const good = new Uint8Array(Uint16Array.of(0, 2000, 1, 2100, 2, 10000, 3, 40000, 4, 7000).buffer);
+  await fuzz(fc.oneof(damagedBytes(good), fc.uint8Array()), async (bytes) => {
+    const { output } = await runActor(spectrometer, { input: frame(payload.id, 1, bytes) });
+    for (const motion of framesOf(output, recoil)) assert.equal(recoil.check(motion), undefined);
+  }, 100);
+});

@@ -72,6 +72,7 @@ Deno.test("a plugin's record keeps its types, and traces keep their samples", ()
     traces.segment(1).setSample(2, -5), traces.core(1).setSample(0, 7), traces.core(0).energy = 662;
   })));
   assert.deepEqual(rowsOf(table, "tof.time"), [[0.1], []]);
+  assert.deepEqual(rowsOf(table, "tof.part_count"), [[2], []]);
   assert.deepEqual(rowsOf(table, "tof.wire"), [[0, 200], []]);
   assert.deepEqual(rowsOf(table, "tof.charge"), [[0, -70000], []]);
   assert.deepEqual(rowsOf(table, "ccrystal.core.energy"), [[], [662]]);

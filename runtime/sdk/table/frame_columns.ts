@@ -124,10 +124,18 @@ export function quantityColumn(
 
 export const stemOf = (name: string): string => name.slice(0, name.lastIndexOf("."));
 
+/** Where an event has several records, only this says which parts belong to which. */
+function withPartCount({ quantities, record }: FrameType): FrameType["quantities"] {
+  const repeated = record && Object.keys(quantities).find((name) => quantities[name].count);
+  if (!repeated) return quantities;
+  const counter = `${stemOf(repeated)}.part_count`, count = quantities[repeated].count!;
+  return { ...quantities, [counter]: quantities[counter] ?? { type: "u32", value: count } };
+}
+
 /** A group takes its name from its first quantity: `hit` from `hit.x`. `prefix` goes before every name. */
 export function quantityColumns(frames: Frames, type: FrameType, prefix: string): TableColumn[] {
   const { loaded } = frames, view = new type.View(), groups = new Map<unknown, PlacedGroup>([[undefined, frames]]);
-  return Object.entries(type.quantities).map(([short, quantity]) => {
+  return Object.entries(withPartCount(type)).map(([short, quantity]) => {
     const name = prefix + short, { count } = quantity;
     if (!groups.has(count)) {
       const stem = stemOf(name), taken = [...groups.values()].some((group) => group.name === stem);
