@@ -27,8 +27,14 @@ const BINS = 16384, QUANTILE_EVENTS = 4096;
 const OWN_PRECISION = 5e-5;
 /** Events are set against the core from this share of the highest strong line up. */
 const LEAST_ENERGY_SHARE = 0.2;
-/** At least this share of a channel's events have the whole charge, and their ratios agree this well. */
-const WHOLE_SHARE = 0.15, WHOLE_SPREAD = 0.01, LEAST_EVENTS = 8, REACH_KEV = 10;
+/** A segment is alone if no other has this share of its amplitude. */
+const ALONE = 0.015, MOST_LONE_EVENTS = 1 << 12;
+/**
+ * So many of the events, and at least this share, must agree on the ratio. Those in which a segment is alone nearly all
+ * do. The others serve where a noisy segment leaves none alone.
+ */
+const OF_LONE = { events: 3, share: 0.4 }, OF_ALL = { events: 8, share: 0.15 };
+const RATIO_SPREAD = 0.01, REACH_KEV = 10;
 /** A segment is dead if it has no ratio and no peaks, while those of its slice typically have this many events. */
 const EVENTS_FOR_A_VERDICT = 40;
 
@@ -43,12 +49,30 @@ function spectrumOf(values: Float64Array): Histogram {
 
 /** The middle of the narrowest band that holds `count` of the ratios, if that is narrow at all. */
 function commonRatio(ratios: Float64Array, count: number): number | undefined {
-  let best: number | undefined, narrowest = 1 + WHOLE_SPREAD;
+  let best: number | undefined, narrowest = 1 + RATIO_SPREAD;
   for (let first = 0, sorted = ratios.toSorted(); first + count <= sorted.length; first++) {
     const spread = sorted[first + count - 1] / sorted[first];
     if (spread < narrowest) narrowest = spread, best = sorted[first + (count >> 1)];
   }
   return best;
+}
+
+function againstCore(
+  { x, y }: Pairs,
+  core: EnergyCalibration,
+  { events, share }: typeof OF_ALL,
+): Slope & { differences: Float64Array } | undefined {
+  const allAmplitudes = x.values, allKev = y.values.map((amplitude) => energyAt(core, amplitude));
+  const isUsed = (_: number, index: number): boolean =>
+    allKev[index] > LEAST_ENERGY_SHARE * core.fwhmAt && allAmplitudes[index] > 0;
+  const amplitudes = allAmplitudes.filter(isUsed), keV = allKev.filter(isUsed);
+  const ratio = commonRatio(
+    keV.map((energy, index) => energy / amplitudes[index]),
+    Math.max(events, Math.ceil(share * keV.length)),
+  );
+  if (ratio === undefined) return undefined;
+  const found = robustSlope(amplitudes, keV, ratio, REACH_KEV);
+  return { ...found, differences: amplitudes.map((amplitude, index) => found.slope * amplitude - keV[index]) };
 }
 
 export class Gains {
@@ -57,6 +81,7 @@ export class Gains {
     { length: SEGMENTS + CORES },
     (_, channel) => new Pairs(channel < SEGMENTS ? MOST_SEGMENT_EVENTS : MOST_CORE_EVENTS),
   );
+  #lone = Array.from({ length: SEGMENTS }, () => new Pairs(MOST_LONE_EVENTS));
   #energies = new Float64Array(SEGMENTS);
 
   addTraces(frame: TracesView): void {
@@ -86,7 +111,8 @@ export class Gains {
     const counts: number[] = [];
     const channels = own.map(({ spectrum, calibration }, channel): ChannelGain => {
       if (channel === CORE) return own[CORE];
-      const found = this.#againstCore(channel, core);
+      const found = (channel < SEGMENTS && againstCore(this.#lone[channel], core, OF_LONE)) ||
+        againstCore(this.#channels[channel], core, OF_ALL);
       counts[channel] = found?.count ?? 0;
       if (typeof calibration !== "string" && (!found || calibration.precision < OWN_PRECISION)) return own[channel];
       if (!found) return { spectrum, calibration: "it has no peaks, and too few events in which it follows the core" };
@@ -112,22 +138,13 @@ export class Gains {
 
   #add(core: number): void {
     const energies = this.#energies;
-    let highest = 0;
-    for (let segment = 1; segment < SEGMENTS; segment++) if (energies[segment] > energies[highest]) highest = segment;
+    let highest = 0, second = 0;
+    for (let segment = 1; segment < SEGMENTS; segment++) {
+      second = Math.max(second, Math.min(energies[segment], energies[highest]));
+      if (energies[segment] > energies[highest]) highest = segment;
+    }
     this.#channels[CORE].add(core, core);
     if (energies[highest] > 0) this.#channels[highest].add(energies[highest], core);
-  }
-
-  #againstCore(channel: number, core: EnergyCalibration): Slope & { differences: Float64Array } | undefined {
-    const { x, y } = this.#channels[channel], allKev = y.values.map((amplitude) => energyAt(core, amplitude));
-    const allAmplitudes = x.values;
-    const isUsed = (_: number, index: number): boolean =>
-      allKev[index] > LEAST_ENERGY_SHARE * core.fwhmAt && allAmplitudes[index] > 0;
-    const amplitudes = allAmplitudes.filter(isUsed), keV = allKev.filter(isUsed);
-    const least = Math.max(LEAST_EVENTS, Math.ceil(WHOLE_SHARE * keV.length));
-    const ratio = commonRatio(keV.map((energy, index) => energy / amplitudes[index]), least);
-    if (ratio === undefined) return undefined;
-    const found = robustSlope(amplitudes, keV, ratio, REACH_KEV);
-    return { ...found, differences: amplitudes.map((amplitude, index) => found.slope * amplitude - keV[index]) };
+    if (second < ALONE * energies[highest]) this.#lone[highest].add(energies[highest], core);
   }
 }

@@ -49,10 +49,13 @@ const SOFT_KEV = 150;
 const BACKGROUND_KEV = [511, 1460.8, 2614.5];
 /** A match with other peaks is a rival if its score and their height reach these shares of the best one's. */
 const RIVAL_SCORE = 0.85, RIVAL_HEIGHT = 0.5;
+/** By the number of spare lines: the share of a typical line's area from which another peak counts against it. */
+const STRANGER_SHARES = [1 / 12, 1 / 7, 1 / 3];
 /** With fewer, other lines and the Compton edge would not show. */
 const LEAST_COUNTS_OF_A_LONE_LINE = 200;
 
 export const energyAt = ({ gain, offset }: Scale, channel: number): number => offset + gain * channel;
+export const channelOf = ({ gain, offset }: Scale, keV: number): number => (keV - offset) / gain;
 
 /** Whether germanium could give a peak so wide. A spike or an edge is no line. */
 export function isLineShaped(peak: Peak, scale: Scale, binWidth: number): boolean {
@@ -60,20 +63,20 @@ export function isLineShaped(peak: Peak, scale: Scale, binWidth: number): boolea
   return fwhm > Math.max(0.25, 0.015 * Math.sqrt(keV)) && fwhm < 5 + 0.008 * keV + Math.min(2 * bin, 0.02 * keV);
 }
 
-function liesAt(keV: number, peak: Peak, scale: Scale, binWidth: number): boolean {
-  return Math.abs(energyAt(scale, peak.centre) - keV) < TOLERANCE * scale.gain * Math.max(peak.fwhm, 2 * binWidth);
-}
+const liesAt = (channel: number, { centre, fwhm }: Peak, binWidth: number): boolean =>
+  Math.abs(centre - channel) < TOLERANCE * (fwhm > 2 * binWidth ? fwhm : 2 * binWidth);
 
 export function matchAt(scale: Scale, { source, peaks, binWidth }: Search): Match {
   const pairs: Match["pairs"] = [];
   for (const line of source.lines) {
-    const peak = peaks.find((peak) => liesAt(line.keV, peak, scale, binWidth) && isLineShaped(peak, scale, binWidth));
+    const channel = channelOf(scale, line.keV);
+    const peak = peaks.find((peak) => liesAt(channel, peak, binWidth) && isLineShaped(peak, scale, binWidth));
     if (!peak) continue;
     // Of a doublet, the stronger line has the peak.
     if (peak !== pairs.at(-1)?.peak) pairs.push({ line, peak });
     else if (line.strength > pairs.at(-1)!.line.strength) pairs.at(-1)!.line = line;
   }
-  return { ...scale, pairs, score: sum(pairs.map(({ line }) => line.strength)) };
+  return { gain: scale.gain, offset: scale.offset, pairs, score: sum(pairs.map(({ line }) => line.strength)) };
 }
 
 function* scalesToTry({ source, peaks, proportional }: Search): Generator<Scale> {
@@ -121,7 +124,7 @@ function missesLine(match: Match, { source, histogram, binWidth }: Search): bool
     const [nearest] = match.pairs.filter(({ line }) => line.isotope === isotope).sort((a, b) =>
       distance(a) - distance(b)
     );
-    const centre = (keV - match.offset) / match.gain;
+    const centre = channelOf(match, keV);
     if (!nearest || keV < SOFT_KEV || strength < MAIN_LINE || centre > histogram.x.to) return false;
     const reach = Math.max(nearest.peak.fwhm, 2 * binWidth);
     if (match.pairs.some(({ peak }) => Math.abs(peak.centre - centre) < 3 * reach)) return false;
@@ -139,9 +142,10 @@ function hasStrangers(match: Match, { source, peaks, binWidth }: Search): boolea
   const checks = pairs.length - (offset === 0 ? 1 : 2), widest = 2.5 * Math.max(...pairs.map(({ peak }) => peak.fwhm));
   const isNarrow = (peak: Peak): boolean =>
     isLineShaped(peak, match, binWidth) || (peak.fwhm < widest && peak.fwhm > widest / 8);
-  const isBackground = (peak: Peak): boolean => BACKGROUND_KEV.some((keV) => liesAt(keV, peak, match, binWidth));
+  const isBackground = (peak: Peak): boolean =>
+    BACKGROUND_KEV.some((keV) => liesAt(channelOf(match, keV), peak, binWidth));
   const strangers = peaks.filter((peak) =>
-    peak.counts > typical / (checks > 0 ? 3 : 12) && isNarrow(peak) && !isBackground(peak) &&
+    peak.counts > typical * STRANGER_SHARES[Math.min(2, checks)] && isNarrow(peak) && !isBackground(peak) &&
     energyAt(match, peak.centre) > Math.min(SOFT_KEV, source.lines[0].keV) / 1.5 && !pairs.some((pair) =>
       pair.peak === peak
     )
@@ -161,19 +165,25 @@ function objectionTo(match: Match, search: Search): string | undefined {
   if (missesLine(match, search)) return "a line that should show is missing";
 }
 
+const isAmong = ({ line, peak }: Pair, pairs: Pair[]): boolean =>
+  pairs.some((pair) => pair.line === line && pair.peak === peak);
+
 /** The result is a sentence if there is no match to trust. */
 export function identify(search: Search): Match | string {
   const matches = Array.from(scalesToTry(search), (scale) => matchAt(scale, search)).sort((a, b) => b.score - a.score);
-  const sound = matches.filter((match) => !objectionTo(match, search)), { name } = search.source;
+  const sound: Match[] = [], { name } = search.source;
+  for (const match of matches) {
+    if (match.score <= RIVAL_SCORE * sound[0]?.score) break;
+    // The right scale comes up again for each pair of its lines.
+    const isKnown = sound.some(({ pairs }) => match.pairs.every((pair) => isAmong(pair, pairs)));
+    if (!isKnown && !objectionTo(match, search)) sound.push(match);
+  }
   if (sound.length === 0) return `it does not look like ${name}: ${objectionTo(matches[0], search)}`;
   const heightOf = ({ pairs }: Match): number => sum(pairs.map(({ peak }) => peak.counts / peak.fwhm));
-  const [best, ...others] = sound.filter(({ score }) => score > RIVAL_SCORE * sound[0].score).sort((a, b) =>
-    heightOf(b) - heightOf(a)
-  );
-  const isInBest = ({ line, peak }: Pair): boolean =>
-    best.pairs.some((pair) => pair.line === line && pair.peak === peak);
+  const [best, ...others] = sound.sort((a, b) => heightOf(b) - heightOf(a));
   const rival = others.find((match) =>
-    heightOf(match) > RIVAL_HEIGHT * heightOf(best) && match.pairs.filter(isInBest).length <= match.pairs.length / 2
+    heightOf(match) > RIVAL_HEIGHT * heightOf(best) &&
+    match.pairs.filter((pair) => isAmong(pair, best.pairs)).length <= match.pairs.length / 2
   );
   return rival ? `${name} fits at two gains, ${best.gain.toPrecision(4)} and ${rival.gain.toPrecision(4)}` : best;
 }

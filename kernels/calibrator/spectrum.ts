@@ -4,7 +4,16 @@ import { sum } from "../common/statistics.ts";
 import { type Fit, fitAround, type Peak } from "../peaks/fit.ts";
 import { binWidthOf, type Histogram } from "../peaks/histogram.ts";
 import { findBumps } from "../peaks/search.ts";
-import { energyAt, identify, isLineShaped, type Match, matchAt, type Scale, type Search } from "./identify.ts";
+import {
+  channelOf,
+  energyAt,
+  identify,
+  isLineShaped,
+  type Match,
+  matchAt,
+  type Scale,
+  type Search,
+} from "./identify.ts";
 import type { Line, Source } from "./sources.ts";
 
 export interface FittedLine {
@@ -65,7 +74,7 @@ function matchNear(search: Search, within: number): Match | string {
 
 /** Fits the line that a scale puts at this place, `fwhm` channels wide or so. */
 export function fitLine(histogram: Histogram, source: Source, line: Line, scale: Scale, fwhm: number): Fit | undefined {
-  const centre = (line.keV - scale.offset) / scale.gain, binWidth = binWidthOf(histogram);
+  const centre = channelOf(scale, line.keV), binWidth = binWidthOf(histogram);
   const close = source.lines.filter(({ keV }) =>
     keV !== line.keV && Math.abs(keV - line.keV) < DOUBLET_FWHMS * scale.gain * fwhm
   );
@@ -87,7 +96,7 @@ function fitScale(lines: { line: Line; fit: Fit }[], match: Match, binWidth: num
     const equations = new LeastSquares(unknowns);
     for (const { line, fit: { centre, fwhm, errors } } of lines) {
       // A peak within one bin could be anywhere in it.
-      const error = fwhm < binWidth ? binWidth / Math.sqrt(12) : errors.centre;
+      const error = fwhm < binWidth / 2 ? binWidth / Math.sqrt(12) : errors.centre;
       equations.add([centre, 1], line.keV, 1 / (match.gain * Math.hypot(error, shapeError * fwhm)) ** 2);
     }
     const [gain, offset = 0] = equations.solve();

@@ -38,6 +38,9 @@ export const LEAST_SIGMA_BINS = 0.2;
 const LEAST_KNEE = 0.4, GREATEST_KNEE = 4;
 /** Makes a logistic curve follow the Gaussian's integral. */
 const STEP_STEEPNESS = 1.7;
+/** Where a bin is sampled: evenly, or at Gauss's two points, which are enough under a wide peak. */
+const MANY_PLACES = Array.from({ length: 8 }, (_, place) => (place - 3.5) / 8);
+const TWO_PLACES = [-1, 1].map((side) => side / Math.sqrt(12));
 const ROOT_TWO_PI = Math.sqrt(2 * Math.PI);
 
 export const fwhmOf = ([, , sigma, , , , knee]: Parameters): number =>
@@ -60,13 +63,13 @@ export class Model {
       step = parameters[5],
       knee = parameters[6];
     // The peak is averaged over each bin, since a germanium peak may be only two bins wide.
-    const places = sigma < 1 ? 8 : 3, slopes = this.#slopes;
+    const places = sigma < 1 ? MANY_PLACES : TWO_PLACES, slopes = this.#slopes;
     let byArea = 0, byCentre = 0, bySigma = 0, byKnee = 0;
     for (const { distance, share } of this.#lines) {
-      const middle = (x - centre - distance) / sigma, scale = share / (sigma * ROOT_TWO_PI * places);
+      const middle = (x - centre - distance) / sigma, scale = share / (sigma * ROOT_TWO_PI * places.length);
       if (Math.abs(middle) > 8 && (middle > 0 || knee === Infinity)) continue;
-      for (let place = 0; place < places; place++) {
-        const z = middle + ((place + 0.5) / places - 0.5) / sigma, fall = Math.max(z, -knee);
+      for (let place = 0; place < places.length; place++) {
+        const z = middle + places[place] / sigma, fall = Math.max(z, -knee);
         const height = scale * Math.exp(fall * (fall / 2 - z));
         byArea += height, byCentre += height * fall, bySigma += height * (fall * z - 1), byKnee += height * (z - fall);
       }

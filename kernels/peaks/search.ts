@@ -20,29 +20,51 @@ function significanceOf(inside: number, beside: number): number {
   return Math.sqrt(2 * (term(inside) + term(beside)));
 }
 
+/** The first window from `first` on that may be significant, or -1. `sums[i]` is the sum of the bins before i. */
+function nextCandidate(
+  sums: Float64Array,
+  first: number,
+  width: number,
+  stride: number,
+  leastSignificance: number,
+): number {
+  // The likelihood ratio is at most this factor above net^2 / (inside + beside).
+  const least = leastSignificance ** 2 / (2 * Math.LN2);
+  for (; first + 2 * width < sums.length; first += stride) {
+    const start = sums[first], end = sums[first + width], inside = end - start;
+    // Nearly all windows fail this test, so unlike the sign of `net` it is easy to predict.
+    const left = start - sums[first - width], net = inside - left;
+    if (net * net <= least * (inside + left)) continue;
+    if (net > 0 && inside > sums[first + 2 * width] - end) return first;
+  }
+  return -1;
+}
+
 /** The strongest comes first. No window is wider than `widest` of its first bin. */
 export function findBumps(
   counts: ArrayLike<number>,
   leastSignificance: number,
   most: number,
-  widest: (bin: number) => number = () => Infinity,
+  widest: (bin: number) => number,
 ): Bump[] {
   const bins = counts.length, sums = new Float64Array(bins + 1), found: (Bump & { score: number })[] = [];
-  for (let bin = 0; bin < bins; bin++) sums[bin + 1] = sums[bin] + counts[bin];
-  // The likelihood ratio is at most this factor above the cheap net^2 / (inside + beside).
-  const roughLeast = leastSignificance ** 2 / (2 * Math.LN2);
-  for (let width = 1; 3 * width <= bins; width = Math.ceil(WIDTH_STEP * width)) {
+  for (let bin = 0, total = 0; bin < bins; bin++) sums[bin + 1] = total += counts[bin];
+  for (let width = 1; width <= widest(bins); width = Math.ceil(WIDTH_STEP * width)) {
+    const stride = Math.ceil(width / 4);
     let last: typeof found[number] | undefined;
-    for (let first = width; first + 2 * width <= bins; first += Math.ceil(width / 4)) {
+    for (
+      let first = width;
+      (first = nextCandidate(sums, first, width, stride, leastSignificance)) >= 0;
+      first += stride
+    ) {
       const end = first + width, inside = sums[end] - sums[first];
-      const beside = Math.max(0, sums[first] - sums[first - width], sums[end + width] - sums[end]),
-        net = inside - beside;
-      if (net <= 0 || net * net < roughLeast * (inside + beside) || width > widest(first)) continue;
-      const significance = significanceOf(inside, beside), score = significance / width ** WIDTH_PENALTY;
-      if (!(significance >= leastSignificance)) continue;
-      const bump = { centre: first + width / 2, width, net, significance, score };
+      const beside = Math.max(0, sums[first] - sums[first - width], sums[end + width] - sums[end]);
+      const significance = significanceOf(inside, beside);
+      if (!(significance >= leastSignificance) || width > widest(first)) continue;
+      const score = significance / width ** WIDTH_PENALTY;
+      const bump = { centre: first + width / 2, width, net: inside - beside, significance, score };
       if (!last || bump.centre - last.centre >= width) found.push(last = bump);
-      else if (score > last.score) Object.assign(last, bump);
+      else if (score > last.score) found[found.length - 1] = last = bump;
     }
   }
   const kept: Bump[] = [], taken = new Uint8Array(bins);

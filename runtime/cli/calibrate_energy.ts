@@ -32,7 +32,7 @@ const { SEGMENTS, CORES } = layout, CHANNELS = SEGMENTS + CORES;
 const POLYNOMIALS = "ecalF1.cal", MOST_SPECTRA = 50_000;
 /** A channel is suspect if it is this many times as wide as is typical, or if a line is this share of a width off. */
 const WIDE = 1.6, FAR_OFF = 0.25;
-const SHOWN_KEV = 6;
+const FEW_EVENTS = 10, SHOWN_KEV = 6;
 
 /** For a crystal that has no table yet, as most real ones have it. */
 const usualChannel = (channel: number): formats.Channel => ({
@@ -112,7 +112,9 @@ function resultsOf(group: string, channels: Outcome[], identify: (index: number)
         fwhm && `FWHM ${fwhm.toFixed(2)} keV`,
         fromCore && "set against the core",
       ].filter(Boolean).join(", "),
-      warning: warningAbout(calibration, typicalFwhm),
+      warning: fromCore && fromCore.length < FEW_EVENTS
+        ? `its gain rests on under ${FEW_EVENTS} events`
+        : warningAbout(calibration, typicalFwhm),
       plots: () => [
         spectrumPlot(
           "channels",

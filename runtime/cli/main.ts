@@ -5,6 +5,7 @@ import { InputError } from "../adf/error.ts";
 import * as actors from "./actors.ts";
 import * as adf from "./adf.ts";
 import * as basis from "./basis.ts";
+import * as calibrate from "./calibrate.ts";
 import * as coincidences from "./coincidences.ts";
 import { EXIT } from "./common.ts";
 import * as conditions from "./conditions.ts";
@@ -34,6 +35,7 @@ for (
     ctl,
     top,
     runs,
+    calibrate,
     conditions,
     basis,
     importing,

@@ -1,4 +1,5 @@
 // deno task bench [SUITE...]: prints each figure beside its limit. Run it on an idle machine.
+import { calibrationSpeed, calibrationWidth } from "./calibration.ts";
 import { array, rates } from "./chain.ts";
 import { coincidences } from "./coincidences.ts";
 import { demo } from "./demo.ts";
@@ -21,6 +22,8 @@ const SUITES: Record<string, () => AsyncIterable<Row>> = {
   femul,
   doppler,
   "trade-off": tradeOff,
+  calibration: calibrationSpeed,
+  "calibrated-width": calibrationWidth,
   sandbox,
   recording: recordingSpeed,
   "look-up": recordingLookUp,
