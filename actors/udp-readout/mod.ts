@@ -19,7 +19,7 @@ export default defineActor({
     listen: text("HOST:PORT, or a port alone for the loopback address."),
     endless: flag("Wait for the board's next stream when it has ended one, or has fallen silent.").default(true),
     patience: duration("How long to go on asking a board that does not answer.").min("100 ms").default("2 s"),
-    window: size("Memory for datagrams that wait for a missing one.").min("1 MB").max("4 GB").default("16 MB"),
+    window: size("Memory for datagrams that wait for a missing one.").min("1 MB").max("4 GB").default("32 MB"),
     buffer: BUFFER,
   },
   memory: ({ listen, window }) => ({ [`window of ${listen}`]: window }),

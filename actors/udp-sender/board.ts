@@ -9,7 +9,7 @@ import type { Faults } from "./faults.ts";
 const STATUS_MS = 20;
 /** Nothing is kept back for a readout that has been silent this long: its successor must not be given stale data. */
 const READOUT_SILENCE_MS = 1000;
-const MOST_RESERVED = 4000;
+const MOST_RESERVED = 8000;
 
 export class Board {
   /** What the readout has last said: nothing yet, that it listens, or that it has stopped. */

@@ -12,7 +12,7 @@ const library = new TrustedActors(
   new Map([...builtInModules(), ["comparer", new URL("./comparer.ts", import.meta.url).href]]),
 );
 
-/** Sends at least `frames`, by repeating a file. Gives the rate at which they arrived, and how many did not. */
+/** Sends at least `frames`, by repeating a file. Gives the rate at which they arrived, and how many were not as sent. */
 async function transfer(receiver: Actors[string], sender: Actors[string], frames: number): Promise<[number, number]> {
   using bench = new Workbench();
   await bench.run(chain({ source: { use: "simulator", decays: 15_000, crystals: "0-44" }, save: save("all.adf") }));
@@ -42,7 +42,7 @@ export async function* udp(kilohertz: number, seconds: number, faulty: boolean):
   );
   const figure = `UDP at ${kilohertz} kHz for ${seconds} s${faulty ? ", 1 % each dropped, delayed, doubled" : ""}`;
   yield { figure, value: rate / 1000, unit: "kHz", atLeast: 0.98 * kilohertz };
-  yield { figure: "  frames lost or changed", value: lost, unit: "frames", atMost: 0 };
+  yield { figure: "  frames from the first that is lost or changed", value: lost, unit: "frames", atMost: 0 };
 }
 
 export async function* tcp(options: Actors[string], frames: number): AsyncGenerator<Row> {
@@ -53,7 +53,7 @@ export async function* tcp(options: Actors[string], frames: number): AsyncGenera
     frames,
   );
   yield { figure: ["TCP", ...Object.keys(options)].join(", "), value: rate / 1000, unit: "kHz", atLeast: 50 };
-  yield { figure: "  frames lost or changed", value: lost, unit: "frames", atMost: 0 };
+  yield { figure: "  frames from the first that is lost or changed", value: lost, unit: "frames", atMost: 0 };
 }
 
 export async function* readout(): AsyncGenerator<Row> {
