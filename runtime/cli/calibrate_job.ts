@@ -36,6 +36,8 @@ export interface Result extends Entry {
   crystal?: number;
   /** For `--json`, beside the reason or the warning. */
   values: object;
+  /** It goes to no file, so it is printed however many results there are. */
+  isPrinted?: boolean;
 }
 
 /** Files that hold for a while only. */
@@ -182,7 +184,9 @@ export class Job {
 /** Of many results, only those that are flagged. */
 function printResults(results: Result[]): void {
   const flagged = results.filter(({ reason, warning }) => reason ?? warning),
-    shown = results.length > MOST_ROWS ? flagged : results;
+    shown = results.length > MOST_ROWS
+      ? results.filter(({ isPrinted, reason, warning }) => isPrinted ?? reason ?? warning)
+      : results;
   const rows = shown.slice(0, MOST_ROWS).map(({ group, name, text, reason, warning }) => [
     group,
     name,

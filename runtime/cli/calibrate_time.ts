@@ -86,7 +86,7 @@ function crystalResults(conf: Conf, crystals: { crystal: number; times: Sample; 
 
 function ancillaryResult(id: number, times: Sample, array: Float64Array, range: number): Result {
   const found = findOffset(times.values, array, range), name = catalogue.nameOf(id);
-  const identity = { group: "ancillaries", name, values: { ancillary: name } };
+  const identity = { group: "ancillaries", name, isPrinted: true, values: { ancillary: name } };
   if (typeof found === "string") return { ...identity, reason: found };
   const { fit, spectrum } = found, ticks = Math.round(-fit.centre / TICK_NS), offset = TICK_NS * ticks;
   return {
