@@ -10,6 +10,7 @@ import { doppler, tradeOff } from "./physics.ts";
 import { pyami } from "./pyami.ts";
 import { readout, readoutMinute } from "./readout.ts";
 import { recordingKills, recordingLookUp, recordingSpeed } from "./recording.ts";
+import { largeTree, trees } from "./root.ts";
 import { sandbox } from "./sandbox.ts";
 import { eventTables, traceTables } from "./tables.ts";
 import type { Row } from "./workbench.ts";
@@ -30,6 +31,8 @@ const SUITES: Record<string, () => AsyncIterable<Row>> = {
   kills: recordingKills,
   readout,
   "readout-minute": readoutMinute,
+  trees,
+  "large-tree": largeTree,
   monitoring,
   pyami,
   coincidences,

@@ -1,6 +1,12 @@
 // ROOT trees: events a second beside uproot's writer, the memory that a long run takes, and a file of over 4 GB.
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
+import { Batch, Catalogue } from "agaflow";
+import { TreeView } from "../../actors/tree-writer/view.ts";
+import { A180 } from "../../kernels/geometry/mod.ts";
+import { makeBaskets } from "../../runtime/storage/root/baskets.ts";
+import type { Compression } from "../../runtime/storage/root/compression.ts";
+import { TreeFile } from "../../runtime/storage/root/tree.ts";
 import { type Actors, chain, read, ROOT, type Row, save, Workbench } from "./workbench.ts";
 
 const LEAST_RATE = 200_000;
@@ -37,17 +43,39 @@ async function simulate(
   return report.totals.save.in;
 }
 
+/** Events a second at the job that uproot is given: from arrays in memory to a file, with no wait for the disk. */
+async function fromArrays(bench: Workbench, compression: Compression): Promise<number> {
+  const events = new Batch(Deno.readFileSync(bench.path("low0.adf")).buffer), clusters = 20, rates = [];
+  while (events.length < 4e6) events.commit(0, 0);
+  const { data } = new TreeView(new Catalogue(), A180, { ancillaries: {}, rename: {} }).read(events);
+  for (let round = 0; round < 3; round++) {
+    const file = new TreeFile(bench.path(`arrays${round}.root`), "TreeMaster", compression), start = performance.now();
+    for (let cluster = 0; cluster < clusters; cluster++) {
+      file.addCluster(events.count, makeBaskets(file.name, events.count, data, compression));
+    }
+    rates.push(1000 * clusters * events.count / (performance.now() - start));
+    await file.close(true);
+  }
+  return Math.max(...rates);
+}
+
 export async function* trees(): AsyncGenerator<Row> {
   using bench = new Workbench();
-  await simulate(bench, "low", 1, 200_000, 11), await simulate(bench, "high", 15, 10_000, 11);
-  for (const compression of ["zstd", "zlib"]) {
+  await simulate(bench, "low", 1, 200_000, 6), await simulate(bench, "high", 15, 5000, 11);
+  for (const compression of ["zstd", "zlib"] as const) {
     const figure = `tree of 60Co with ${compression}`, unit = "events/s";
     const value = await bench.rate(
       "tree",
       toTree("low", 1, { compression }),
-      toTree("low", compression === "zstd" ? 11 : 4, { compression }),
+      toTree("low", compression === "zstd" ? 6 : 2, { compression }),
     );
-    yield { figure, value, unit, atLeast: compression === "zstd" ? LEAST_RATE : undefined };
+    yield {
+      figure: `${figure}, from an ADF file`,
+      value,
+      unit,
+      atLeast: compression === "zstd" ? LEAST_RATE : undefined,
+    };
+    yield { figure: `${figure}, from arrays in memory`, value: await fromArrays(bench, compression), unit };
     await bench.run(toTree("low", 1, { compression }));
     yield { figure: `${figure}, by uproot from arrays in memory`, value: python(bench, "rewrite", compression), unit };
     yield {

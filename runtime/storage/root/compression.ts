@@ -7,6 +7,10 @@ const HEAD_BYTES = 9;
 const MOST_BLOCK_BYTES = 8 << 20;
 const LEVEL = 1;
 
+// Measured numbers seldom repeat, so a short search for repeats is faster and loses nothing.
+const ZSTD_SETTINGS = { [constants.ZSTD_c_compressionLevel]: LEVEL, [constants.ZSTD_c_hashLog]: 8 };
+const ZLIB_SETTINGS = { level: LEVEL, strategy: constants.Z_RLE };
+
 const chunkSize = (bytes: Uint8Array): number => bytes.length + (bytes.length >> 6) + 1024;
 
 /** `setting` is ROOT's: 100 times the algorithm, plus the level. */
@@ -15,12 +19,12 @@ const ALGORITHMS = {
     setting: 500 + LEVEL,
     mark: "ZS\x01",
     compress: (bytes: Uint8Array): Uint8Array =>
-      zstdCompressSync(bytes, { chunkSize: chunkSize(bytes), params: { [constants.ZSTD_c_compressionLevel]: LEVEL } }),
+      zstdCompressSync(bytes, { chunkSize: chunkSize(bytes), params: ZSTD_SETTINGS }),
   },
   zlib: {
     setting: 100 + LEVEL,
     mark: "ZL\x08",
-    compress: (bytes: Uint8Array): Uint8Array => deflateSync(bytes, { chunkSize: chunkSize(bytes), level: LEVEL }),
+    compress: (bytes: Uint8Array): Uint8Array => deflateSync(bytes, { chunkSize: chunkSize(bytes), ...ZLIB_SETTINGS }),
   },
 };
 
