@@ -110,9 +110,7 @@ export default defineActor({
         () => [name, sortInto(tallyFor(own.kind, energy, own.bins, own.continuum), own)] as const,
       )
     );
-    if (tallies.length > 0) {
-      checkSpectraFile(options.file, Object.fromEntries(tallies.map(([name, { spectrum }]) => [name, spectrum])), warn);
-    }
+    checkSpectraFile(options.file, Object.fromEntries(tallies.map(([name, { spectrum }]) => [name, spectrum])), warn);
     const cube = triples &&
       within(
         "triples",
@@ -123,7 +121,6 @@ export default defineActor({
     }
 
     async function saveSpectra(complete: boolean): Promise<void> {
-      if (tallies.length === 0) return;
       tallies.forEach(([name], index) =>
         complete && sorts[index].eventsUsed === 0 && warn(`the spectrum ${name} is empty`)
       );

@@ -70,7 +70,8 @@ export async function* coincidences(): AsyncGenerator<Row> {
   const cases: [string, string[], number?][] = [
     ["a double gate on weak lines", narrow, 1],
     ["a double gate with side bands, on lines of every cascade", band, 1],
-    ["the same with time gates and a cut", [
+    ["the same on one thread", [...band, "--workers", "1"], 1],
+    ["that double gate with time gates and a cut", [
       ...band,
       "--time",
       "0..20 minus 40..100 ns",
@@ -90,7 +91,7 @@ export async function* coincidences(): AsyncGenerator<Row> {
     unit: "s",
   };
 
-  await repeatStore(bench, "some.coin", STORED_EVENTS / 100);
+  await repeatStore(bench, "some.coin", STORED_EVENTS / 250);
   for (
     const [store, name, args] of [["many", "10 million events: a matrix", [
       "--matrix",
@@ -98,7 +99,7 @@ export async function* coincidences(): AsyncGenerator<Row> {
       "2048",
       "-o",
       "m.json",
-    ]], ["some", "100,000 events: all triples", ["--triples", "-o", "t.parquet"]]] as const
+    ]], ["some", "40,000 events: all triples", ["--triples", "-o", "t.parquet"]]] as const
   ) {
     const { seconds, peakMegabytes } = await bench.agaflow(["coincidences", `${store}.coin`, ...args]);
     yield { figure: name, value: seconds, unit: "s" };

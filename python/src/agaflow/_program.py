@@ -41,14 +41,15 @@ def _of_clone(root: Path | None) -> list[str] | None:
 
 
 def find_command() -> list[str]:
-    if words := shlex.split(os.environ.get(VARIABLE, "")):
+    named = os.environ.get(VARIABLE, "")
+    if words := [named] if os.path.exists(named) else shlex.split(named):
         if command := _of_clone(Path(words[0]).absolute()):
             return command
         if not shutil.which(words[0]):
             raise AgaflowError(f"{VARIABLE} names {words[0]}, which is neither a program nor a clone that Deno can run")
         return words
     installed = shutil.which("agaflow")
-    around = Path(__file__).resolve().parents[3]
+    around = Path(__file__).resolve().parent.parent.parent.parent
     command = _of_clone(around) or ([installed] if installed else _of_clone(_installed_from()))
     if not command:
         raise AgaflowError(

@@ -84,10 +84,21 @@ export class ArrowStream implements TableFile {
   }
 }
 
-/** The library leaves the schema out of the stream that a file holds, though the format has it there too. */
 class FileWriter extends arrow.RecordBatchFileWriter {
+  /** The library leaves the schema out of the stream that a file holds, though the format has it there too. */
   protected override _writeSchema(schema: arrow.Schema): this {
     return super._writeSchema(schema)._writeMessage(arrow.Message.from(schema));
+  }
+
+  /** If the disk fills up, the index lists only the batches that are whole. */
+  protected override _writeRecordBatch(batch: arrow.RecordBatch): this {
+    const whole = this._recordBatchBlocks.length;
+    try {
+      return super._writeRecordBatch(batch);
+    } catch (error) {
+      this._recordBatchBlocks.length = whole;
+      throw error;
+    }
   }
 }
 

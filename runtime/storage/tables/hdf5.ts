@@ -46,8 +46,9 @@ export class Hdf5File implements TableFile {
     try {
       write();
     } catch (error) {
-      const cause = /error message = '([^']*)'/.exec((error as Error).message)?.[1];
-      throw cause ? new InputError(`${this.#output.path} cannot be written: ${cause}`) : error;
+      // The library's own errors are pages long, with the system's message inside.
+      const { message } = error as Error, cause = /error message = '([^']*)'/.exec(message)?.[1] ?? message;
+      throw new InputError(`${this.#output.path} cannot be written: ${cause}`);
     }
   }
 
