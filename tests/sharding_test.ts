@@ -239,3 +239,35 @@ Deno.test("a slice shorter than the window is refused", async () => {
   using scratch = new Scratch(filesOf([[1], [1]]));
   await assert.rejects(scratch.plan(TWO_INPUTS({ shards: 2, slice: "400 ns" })), /its window is longer than a slice/);
 });
+
+Deno.test("the merge under all this is a stable sort, through bursts and long silences", async () => {
+  const gaps = [0, 1, 0, 3, 250, 70_000, 2 ** 25, 2 ** 34];
+  const lanes = range(12).map((lane) => {
+    const steps = range(1500).map((i) => gaps[(i * i + lane * i) % (i % 500 < 30 ? 8 : 4)]);
+    return streamOf(steps.with(700 + lane, "conf"), lane, 2 ** 47);
+  });
+  const keyed = lanes.map(parse).flatMap((frames) =>
+    frames.map(({ id, bytes }, index) => ({ bytes, time: frames[index + (id === CONF)].timestamp }))
+  );
+  for (const batchBytes of [2000, 1e6]) {
+    using scratch = new Scratch(Object.fromEntries(lanes.map((bytes, lane) => [`${lane}.adf`, bytes])));
+    await scratch.run({ ...readers(range(12)), save: save(range(12).map((lane) => `in${lane}`)) }, { batchBytes });
+    assertSame(scratch.read("out.adf"), concat(keyed.toSorted((a, b) => a.time - b.time).map(({ bytes }) => bytes)));
+  }
+});
+
+Deno.test("a histogram takes the shards' events without a join", async () => {
+  const steps = range(500).map((i) => i * i % 67), outputs = [];
+  for (const sharding of [{}, { shards: 3, slice: "2 us" }]) {
+    using scratch = new Scratch(filesOf([steps, steps.toReversed()]));
+    const spectra = { fold: { x: { quantity: "event.fold", to: 10, bins: 10 } } };
+    const { save: _, ...chain } = TWO_INPUTS(sharding);
+    const { totals } = await scratch.run({
+      ...chain,
+      fill: { use: "histogram", from: "build", spectra, file: "s.json" },
+    });
+    assert.ok(totals.fill.in > 100 && !("build>join" in totals));
+    outputs.push(JSON.parse(scratch.text("s.json")));
+  }
+  assert.deepEqual(outputs[1], outputs[0]);
+});

@@ -12,6 +12,7 @@ import {
 } from "../adf/mod.ts";
 import { Fault } from "../sdk/driver.ts";
 import type { Inlet } from "./channel.ts";
+import type { Sweep } from "./sweep.ts";
 
 export interface MergeInput {
   name: string;
@@ -23,6 +24,8 @@ export interface MergeInput {
   /** It is a shard, whose next frame with a time may be slices away. So one without goes by its anchor. */
   anchored?: boolean;
 }
+
+const UNTIMED = -Infinity;
 
 const view = new Frame();
 
@@ -41,8 +44,8 @@ export class Lane {
   watermark = -Infinity;
   progress = -Infinity;
   ended = false;
-  /** Whether the merge's heap has an entry for it. */
-  ranked = false;
+  /** Of its next frame that has one; Infinity if it holds none. */
+  nextTime = Infinity;
   heldBytes = 0;
   #batches: Batch[] = [];
   #next = 0;
@@ -67,34 +70,66 @@ export class Lane {
       const keepsBuffer = first === 0 && frame === batch.count && 2 * batch.length > batch.bytes.length;
       if (frame > first) this.#hold(keepsBuffer ? batch : batch.slice(first, frame));
       if (!keepsBuffer) this.pool.giveBack(batch);
+      if (this.nextTime === Infinity) this.#findNextTime();
     }
   }
 
-  /** The time of its next frame that has one. */
-  nextTime(): number | undefined {
-    for (let index = 0, frame = this.#next; index < this.#batches.length; index++, frame = 0) {
-      const batch = this.#batches[index];
-      for (; frame < batch.count; frame++) {
-        if (this.#hasTime(batch, frame)) return batch.anchorOf(frame) ?? batch.timestamp(frame);
+  /**
+   * Adds to `sweep`, which starts at `start`, the frames that are earlier than `until`. They stay here until `drop`,
+   * which takes the number that this returns.
+   */
+  offer(sweep: Sweep, start: number, until: number): number {
+    const before = sweep.count;
+    // Places in the sweep: of the next frame to be looked at, and the first that has no time yet.
+    let place = before, untimed = before, latest = start;
+    search: for (let index = 0, frame = this.#next; index < this.#batches.length; index++, frame = 0) {
+      for (const batch = this.#batches[index]; frame < batch.count; frame++, place++) {
+        const time = this.#timeOf(batch, frame);
+        if (time >= until) break search;
+        if (time === UNTIMED) continue;
+        if (time > latest) latest = time;
+        while (untimed <= place) sweep.setTime(untimed++, latest - start);
       }
     }
+    for (let index = 0, first = this.#next; sweep.count < untimed; index++, first = 0) {
+      const batch = this.#batches[index];
+      sweep.add(batch, first, Math.min(batch.count, first + untimed - sweep.count));
+    }
+    return untimed - before;
   }
 
-  /** Moves frames to `writer`, or drops them without one, up to and including the next that has a time. */
-  release(writer?: BatchWriter): void {
-    for (let timed = false; !timed && this.#batches.length > 0;) {
-      const batch = this.#batches[0];
-      timed = this.#hasTime(batch, this.#next);
-      writer?.copyFrom(batch, this.#next);
-      if (++this.#next < batch.count) continue;
+  /** Forgets its first frames. */
+  drop(frames: number): void {
+    for (this.#next += frames; this.#batches.length > 0 && this.#next >= this.#batches[0].count;) {
+      const batch = this.#batches.shift()!;
+      this.#next -= batch.count;
       this.heldBytes -= batch.bytes.length;
-      this.pool.giveBack(this.#batches.shift()!);
-      this.#next = 0;
+      this.pool.giveBack(batch);
+    }
+    this.#findNextTime();
+  }
+
+  /** Moves all that it holds to `writer`. */
+  drain(writer: BatchWriter): void {
+    while (this.#batches.length > 0) {
+      const [batch] = this.#batches;
+      for (let frame = this.#next; frame < batch.count; frame++) writer.copyFrom(batch, frame);
+      this.drop(batch.count - this.#next);
     }
   }
 
-  #hasTime(batch: Batch, frame: number): boolean {
-    return batch.isTimed(frame) || (this.input.anchored === true && batch.anchorOf(frame) !== undefined);
+  #findNextTime(): void {
+    for (let index = 0, frame = this.#next; index < this.#batches.length; index++, frame = 0) {
+      for (const batch = this.#batches[index]; frame < batch.count; frame++) {
+        if ((this.nextTime = this.#timeOf(batch, frame)) !== UNTIMED) return;
+      }
+    }
+    this.nextTime = Infinity;
+  }
+
+  #timeOf(batch: Batch, frame: number): number {
+    if (batch.isTimed(frame)) return batch.timestamp(frame);
+    return (this.input.anchored ? batch.anchorOf(frame) : undefined) ?? UNTIMED;
   }
 
   /** Returns whether the frame is in time. */
@@ -107,7 +142,7 @@ export class Lane {
       const remedy = "Put a time-sorter on that input, or read files that overlap in time with order: time.";
       throw new FrameError(`${fault}. ${remedy}`, batch.offset(frame));
     }
-    if (offset !== 0) shift(batch, frame, offset);
+    if (offset !== 0) shift(batch, frame, offset), checkOrderable(batch, frame);
     if (inTime) this.watermark = timestamp + offset;
     return inTime;
   }

@@ -1,10 +1,14 @@
 // Merges several inputs by timestamp. Ties go to the earlier input, so the result never depends on timing.
-import { type BatchPool, BatchWriter, InputError, TimeHeap } from "../adf/mod.ts";
+import { type BatchPool, BatchWriter, InputError } from "../adf/mod.ts";
 import { Fault } from "../sdk/driver.ts";
 import { Alignment, type Gather, listenTo } from "./gather.ts";
 import { Lane, type MergeInput } from "./lane.ts";
 import { carrying, type Clocks, cutShortAt, isEnd, type Message, messageAt, START } from "./message.ts";
 import type { Complain } from "./slot.ts";
+import { LONGEST_SWEEP_TICKS, Sweep } from "./sweep.ts";
+
+/** A sweep should stay in the cache. It may hold `GROWTH` times as much, and be as many times longer than the last. */
+const SWEEP_BYTES = 250_000, GROWTH = 4;
 
 export interface MergeSettings {
   pool: BatchPool;
@@ -17,7 +21,11 @@ export interface MergeSettings {
 export class Merge {
   lateFrames = 0;
   #lanes: Lane[];
-  #heap = new TimeHeap();
+  /** The time of the earliest frame that is waiting; Infinity if none is. */
+  #earliest = Infinity;
+  #sweep = new Sweep();
+  /** The ticks that lately held a sweep's worth of frames. */
+  #span = 1;
   #writer: BatchWriter;
   #late?: BatchWriter;
   #alignment: Alignment;
@@ -36,7 +44,7 @@ export class Merge {
 
   async *messages(): Gather {
     const alignment = this.#alignment, signal = listenTo(this.#lanes.map(({ input }) => input.inlet));
-    while (!alignment.end || alignment.next || this.#heap.size > 0) {
+    while (!alignment.end || alignment.next || this.#earliest < Infinity) {
       // Taking more while frames can still be released would let them pile up.
       const took = !this.#canRelease(this.#safeTime()) && this.#takeFromSlowest();
       this.#release(this.#safeTime());
@@ -63,7 +71,7 @@ export class Merge {
   }
 
   #canRelease(time: number): boolean {
-    return this.#heap.size > 0 && this.#heap.time < time;
+    return this.#earliest < time;
   }
 
   #transitionIsDue(): boolean {
@@ -74,7 +82,7 @@ export class Merge {
     // Frames without a time have no later frame left to wait for.
     if (message.watermark === Infinity || isEnd(message)) {
       for (const lane of this.#lanes) {
-        lane.release(this.#writer);
+        lane.drain(this.#writer);
       }
     }
     // A merge downstream must not take the stream to be whole past the point where it is cut short.
@@ -87,9 +95,9 @@ export class Merge {
   }
 
   #news(): Message[] {
-    const next = this.#heap.size > 0 ? this.#heap.time : Infinity, before = this.#sent, late = this.#lateMessages();
+    const before = this.#sent, late = this.#lateMessages();
     const clocks = {
-      watermark: Math.min(this.#safeTime(), next, this.#alignment.horizon),
+      watermark: Math.min(this.#safeTime(), this.#earliest, this.#alignment.horizon),
       progress: this.#least("progress"),
     };
     const batches = this.#writer.take();
@@ -131,8 +139,7 @@ export class Merge {
       this.settings.complain(fault as Fault, message.progress);
       this.#cut(lane, rank);
     }
-    const time = lane.ranked ? undefined : lane.nextTime();
-    if (time !== undefined) this.#heap.push(time, rank), lane.ranked = true;
+    this.#earliest = Math.min(this.#earliest, lane.nextTime);
   }
 
   #cut(lane: Lane, rank: number): void {
@@ -142,13 +149,29 @@ export class Merge {
 
   /** Writes the frames earlier than `time`, until a batch is full. Past the horizon they could lack their partners. */
   #release(time: number): void {
-    const heap = this.#heap, writer = this.#writer, { horizon } = this.#alignment;
-    while (this.#canRelease(time) && !writer.full) {
-      const lane = this.#lanes[heap.rank];
-      lane.release(heap.time <= horizon ? writer : undefined);
-      const next = lane.nextTime();
-      if (next === undefined) heap.pop(), lane.ranked = false;
-      else heap.replace(next, heap.rank);
+    const { horizon } = this.#alignment;
+    while (this.#earliest < time && !this.#writer.full) {
+      const isWhole = this.#earliest <= horizon, counts = this.#gather(isWhole ? Math.min(time, horizon + 1) : time);
+      if (isWhole) this.#sweep.write(this.#writer);
+      this.#earliest = Infinity;
+      this.#lanes.forEach((lane, rank) => {
+        if (counts[rank] > 0) lane.drop(counts[rank]);
+        this.#earliest = Math.min(this.#earliest, lane.nextTime);
+      });
+    }
+  }
+
+  /** Fills the sweep with the earliest frames before `time`. Returns how many each lane has given. */
+  #gather(time: number): number[] {
+    const sweep = this.#sweep, start = this.#earliest, wanted = Math.min(SWEEP_BYTES, this.settings.pool.batchBytes);
+    for (;;) {
+      const until = Math.min(time, start + this.#span), span = Math.ceil(until - start);
+      sweep.clear();
+      const counts = this.#lanes.map((lane) => lane.nextTime < until ? lane.offer(sweep, start, until) : 0);
+      if (until < time || sweep.bytes > wanted) {
+        this.#span = Math.ceil(Math.min(span * wanted / sweep.bytes, GROWTH * span, LONGEST_SWEEP_TICKS));
+      }
+      if (sweep.bytes <= GROWTH * wanted || span === 1) return counts;
     }
   }
 

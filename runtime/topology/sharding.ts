@@ -65,7 +65,11 @@ class Sharder {
       this.#copies.push(fed.map((input, shard) => this.#addShard(node, shard, { inputs: [input] })));
     } else if (asksForShards(node) && node.inputs.some((input) => this.#copies[input].length > 1)) {
       refuse(node, `${node.name} has per_shard, so it must take from one actor`);
-    } else this.#copies.push([this.#push({ ...node, inputs: node.inputs.map((input) => this.#whole(input)) })]);
+    } else {
+      const needsNoOrder = isBuiltIn(node, "consumer") && node.actor!.manifest.unordered;
+      const inputs = node.inputs.flatMap((input) => needsNoOrder ? this.#copies[input] : this.#whole(input));
+      this.#copies.push([this.#push({ ...node, inputs })]);
+    }
   }
 
   #shardBuilder(node: PlanNode): number[] {
