@@ -2,6 +2,7 @@
 import { calibrationSpeed, calibrationWidth } from "./calibration.ts";
 import { array, rates } from "./chain.ts";
 import { coincidences } from "./coincidences.ts";
+import { compression } from "./compression.ts";
 import { demo } from "./demo.ts";
 import { femul } from "./femul.ts";
 import { monitoring } from "./monitoring.ts";
@@ -13,6 +14,7 @@ import { recordingKills, recordingLookUp, recordingSpeed } from "./recording.ts"
 import { largeTree, trees } from "./root.ts";
 import { sandbox } from "./sandbox.ts";
 import { eventTables, traceTables } from "./tables.ts";
+import { sharding } from "./sharding.ts";
 import type { Row } from "./workbench.ts";
 
 const SUITES: Record<string, () => AsyncIterable<Row>> = {
@@ -29,6 +31,8 @@ const SUITES: Record<string, () => AsyncIterable<Row>> = {
   recording: recordingSpeed,
   "look-up": recordingLookUp,
   kills: recordingKills,
+  compression,
+  sharding,
   readout,
   "readout-minute": readoutMinute,
   trees,
