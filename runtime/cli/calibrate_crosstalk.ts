@@ -1,5 +1,5 @@
 import * as formats from "../../kernels/calibration/mod.ts";
-import { CrosstalkEvents } from "../../kernels/calibrator/crosstalk.ts";
+import { CrosstalkSums } from "../../kernels/calibrator/crosstalk.ts";
 import { crystal as raw, crystalName, layout } from "../adf/mod.ts";
 import { withKeywords } from "./calibrate_conf.ts";
 import { ByCrystal, Job, type JobFlags, type Result } from "./calibrate_job.ts";
@@ -10,9 +10,9 @@ const LARGE_SHARE = 0.005;
 
 export async function crosstalk(inputs: string[], flags: JobFlags): Promise<void> {
   const job = new Job("crosstalk", inputs, flags), { conf } = job;
-  const crystals = new ByCrystal((crystal) => new CrosstalkEvents(conf.channelTable(crystal).gains));
-  await job.read([raw], (frame) => crystals.of(frame)?.add(frame));
-  await job.finish(crystals.results((own, crystal) => {
+  const sums = new ByCrystal((crystal) => new CrosstalkSums(conf.channelTable(crystal).gains));
+  await job.read([raw], (frame) => sums.of(frame)?.add(frame));
+  await job.finish(sums.results((own, crystal) => {
     const fit = own.fit(), group = crystalName(crystal), settings = conf.text(crystal, PREPROCESSING_SETTINGS);
     if (typeof fit === "string") return fit;
     conf.set(`${group}/${USUAL_INVERSE_CROSSTALK.replace("xinv", "xdir")}`, formats.formatCrosstalk(fit.matrix));
@@ -23,16 +23,15 @@ export async function crosstalk(inputs: string[], flags: JobFlags): Promise<void
     if (settings) {
       conf.set(`${group}/${PREPROCESSING_SETTINGS}`, withKeywords(settings, { XtalkFile: USUAL_INVERSE_CROSSTALK }));
     }
-    return fit.columns.map(({ events, error }, hit): Result => {
+    return fit.columns.map(({ events, isFitted, error }, hit): Result => {
       const shares = [...fit.matrix.subarray(SEGMENTS * hit, SEGMENTS * (hit + 1))];
       const dots = shares.map((share, seen): [number, number] => [seen, 100 * share]).toSpliced(hit, 1);
-      const isFitted = error !== undefined;
       const isLarge = dots.some(([, percent]) => Math.abs(percent) > 100 * LARGE_SHARE);
       return {
         crystal,
         group,
         name: `segment ${hit}`,
-        values: { segment: hit, events, shares, error: error ?? null },
+        values: { segment: hit, events, shares, error: isFitted ? error : null },
         text: `${events} events${isFitted ? `, ± ${(100 * error).toFixed(4)} %` : ""}`,
         warning: !isFitted
           ? "too few events, so it has the other segments' typical crosstalk"
