@@ -5,7 +5,7 @@ import type { PlanRequest } from "../topology/planner.ts";
 
 export const EXIT = { complete: 0, incomplete: 1, refused: 2, interrupted: 130 };
 
-const MOST_WORKERS = 512;
+export const MOST_WORKERS = 512;
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 

@@ -4,6 +4,7 @@ import project from "../../package.json" with { type: "json" };
 import { InputError } from "../adf/error.ts";
 import * as actors from "./actors.ts";
 import * as adf from "./adf.ts";
+import * as agent from "./agent.ts";
 import * as basis from "./basis.ts";
 import * as calibrate from "./calibrate.ts";
 import * as coincidences from "./coincidences.ts";
@@ -34,6 +35,7 @@ for (
     coincidences,
     ctl,
     top,
+    agent,
     runs,
     calibrate,
     conditions,

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { InputError } from "../adf/error.ts";
 import type { Plan } from "../topology/plan.ts";
 import type { PlanRequest } from "../topology/planner.ts";
+import { type ClusterFlags, clusterOf, withClusterFlags } from "./cluster_flags.ts";
 import { example, print, printJson, requestOf, type TopologyFlags, withRunFlags } from "./common.ts";
 import type { RunFlags } from "./run_plan.ts";
 import type { RunReport } from "./run_report.ts";
@@ -22,7 +23,10 @@ async function planNextRun(request: PlanRequest, { catalogue, force }: RunFlags)
   return plan;
 }
 
-async function run(topology: string, flags: TopologyFlags & RunFlags & { listen?: string }): Promise<void> {
+type Flags = TopologyFlags & RunFlags & Partial<ClusterFlags> & { listen?: string };
+
+async function run(topology: string, given: Flags): Promise<void> {
+  const flags = { ...given, cluster: clusterOf(given) };
   if (flags.wait && !flags.listen) throw new InputError("--wait needs --listen, or nothing could begin the run");
   const [{ runPlan }, { formatReport }, request] = await Promise.all([
     import("./run_plan.ts"),
@@ -50,7 +54,7 @@ async function run(topology: string, flags: TopologyFlags & RunFlags & { listen?
 }
 
 export function declare(program: Command): void {
-  withRunFlags(program.command("run").description("run a topology"))
+  const command = withRunFlags(program.command("run").description("run a topology"))
     .option("--force", "replace outputs that exist")
     .option("--catalogue <file>", "the run catalogue, to share one (default: runs.sqlite in the output folder)")
     .option(
@@ -58,7 +62,8 @@ export function declare(program: Command): void {
       "serve the dashboard, and let ctl drive the run; a port alone is on the loopback address",
     )
     .option("--wait", "with --listen: stay configured until ctl begins the run")
-    .option("--json", "print the run report in place of the table")
+    .option("--json", "print the run report in place of the table");
+  withClusterFlags(command)
     .addHelpText("after", example("run replay --set input=traces.adf --set basis=basis.npz --out out"))
     .addHelpText("after", "\nExit status: 0 complete, 1 failed, 2 refused before the start, 130 interrupted.")
     .action(run);

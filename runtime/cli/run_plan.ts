@@ -2,6 +2,7 @@
 import { InputError } from "../adf/error.ts";
 import { Run, type RunResult, type RunSettings } from "../engine/run.ts";
 import type { Plan } from "../topology/plan.ts";
+import type { ClusterFlags } from "./cluster_flags.ts";
 import { EXIT, formatCount } from "./common.ts";
 import { ProgressDisplay } from "./progress.ts";
 import { recordRun, type RecordSettings } from "./run_record.ts";
@@ -10,6 +11,8 @@ import { onSignals } from "./signals.ts";
 
 export interface RunFlags extends Pick<RecordSettings, "catalogue" | "replays">, Pick<RunSettings, "workers" | "wait"> {
   force?: boolean;
+  /** To run on a cluster. */
+  cluster?: ClusterFlags;
   /** Is given the run before it starts, to control it. */
   onRun?(run: Run): void;
 }
@@ -43,13 +46,19 @@ export async function runPlan(
   show: (report: RunReport, path: string) => void,
 ): Promise<RunResult> {
   const display = new ProgressDisplay(), startedAt = new Date(), { workers, wait, force, onRun } = flags;
-  const warn = (text: string): void => display.say(`warning: ${text}`),
-    record = await recordRun(plan, { ...flags, warn });
+  const warn = (text: string): void => display.say(`warning: ${text}`);
+  await using venue = flags.cluster &&
+    await (await import("./run_cluster.ts")).openCluster(
+      plan,
+      { ...flags.cluster, workers, force },
+      (text) => display.say(text),
+    );
+  const record = await recordRun(plan, { ...flags, warn });
   if (plan.runNumber !== undefined && plan.runNumber !== record.number) {
     record.withdraw();
     throw new InputError(`another run has just taken the number ${plan.runNumber}, which \${run} stood for: try again`);
   }
-  const run = new Run(plan, { workers, wait, number: record.number, controlled: onRun !== undefined }, {
+  const run = new Run(plan, { workers, wait, venue, number: record.number, controlled: onRun !== undefined }, {
     activity: (activity, fraction) => display.show(activity, fraction),
     warning: warn,
     log: (line) => display.say(line),
@@ -71,6 +80,7 @@ export async function runPlan(
   try {
     if (!result.started) return result;
     const report = reportOf(plan, result, startedAt, workers);
+    if (venue) report.actors.forEach((actor, node) => actor.hosts = venue.hostsOf(node));
     report.outputs.push(...await saveSpectra(result, plan, force));
     record.finish(report);
     show(report, await saveReport(report, plan, force));

@@ -22,18 +22,23 @@ export interface RunReport
   workers: number;
   outputs: string[];
   /** One for each value of an `each`; `totals` has their sums. */
-  actors: ({ name: string; use: string; package: string; version: string; hash: string; options: object } & Account)[];
+  actors: (
+    & { name: string; use: string; package: string; version: string; hash: string; options: object; hosts?: string[] }
+    & Account
+  )[];
 }
 
 export function reportOf(plan: Plan, result: RunResult, started: Date, workers: number): RunReport {
   const { complete, interrupted, seconds, failures, warnings, files, totals, accounts } = result;
+  // An agent may have written to a disk of its own.
+  const written = new Set(files.flatMap(({ role, path }) => role === "output" ? path : []));
   // The file of an optional actor may be incomplete in a run that is not.
   const namesNow = (path: string): string[] =>
     complete && !existsSync(namesOf(path)[2]) ? [path] : namesOf(path).slice(1);
   return {
     ...{ format: 1, agaflow: project.version, topology: plan.file, started: started.toISOString(), workers },
     ...{ complete, interrupted, seconds, failures, warnings },
-    outputs: plan.outputs.flatMap(namesNow).filter((name) => existsSync(name)),
+    outputs: plan.outputs.flatMap(namesNow).filter((name) => written.has(name) || existsSync(name)),
     files,
     totals,
     actors: plan.nodes.map(({ name, use, actor, options }, node) => {

@@ -3,6 +3,7 @@ import { calibrationSpeed, calibrationWidth } from "./calibration.ts";
 import { array, rates } from "./chain.ts";
 import { coincidences } from "./coincidences.ts";
 import { compression } from "./compression.ts";
+import { cluster } from "./cluster.ts";
 import { demo } from "./demo.ts";
 import { femul } from "./femul.ts";
 import { monitoring } from "./monitoring.ts";
@@ -15,6 +16,7 @@ import { largeTree, trees } from "./root.ts";
 import { sandbox } from "./sandbox.ts";
 import { eventTables, traceTables } from "./tables.ts";
 import { sharding } from "./sharding.ts";
+import { sizing } from "./sizing.ts";
 import type { Row } from "./workbench.ts";
 
 const SUITES: Record<string, () => AsyncIterable<Row>> = {
@@ -39,6 +41,8 @@ const SUITES: Record<string, () => AsyncIterable<Row>> = {
   "large-tree": largeTree,
   monitoring,
   pyami,
+  cluster,
+  sizing,
   coincidences,
   tables: eventTables,
   "trace-tables": traceTables,
