@@ -92,6 +92,8 @@ const LOSSY_DEPTH = 8;
 const SHARED_DEPTH = 6;
 /** A credit takes longer to come back from another machine. */
 const DISTANT_DEPTH = 3;
+/** A writer with a thread of its own works in bursts, and its sender must be able to go on meanwhile. */
+const WRITER_DEPTH = 6;
 
 /** The most batches that can be in channels and stages at once. */
 export const bufferCount = ({ stages, channels }: Pick<Placement, "stages" | "channels">, capacity: number): number =>
@@ -170,7 +172,9 @@ class Placer {
   }
 
   connect(from: Stage, to: Stage, lossy = false): void {
-    const usual = from.machine === to.machine ? 1 : DISTANT_DEPTH;
+    const { role, blocks, records } = this.nodes[to.head].actor?.manifest ?? {};
+    const isWriter = role === "consumer" && blocks && !records && this.nodes[to.head].inputs.length === 1;
+    const usual = isWriter ? WRITER_DEPTH : from.machine === to.machine ? 1 : DISTANT_DEPTH;
     const depth = lossy ? LOSSY_DEPTH : from.gathering === "share" ? SHARED_DEPTH : usual;
     const { split = -1 } = from,
       parts = this.nodes[split]?.sharding?.kind === "slices" ? this.consumers[split].length : 1;
