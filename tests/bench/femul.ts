@@ -8,7 +8,7 @@ import { type Row, Workbench } from "./workbench.ts";
 
 /** As many as are calibrated in a real directory from Legnaro. */
 const CRYSTALS = Array.from({ length: 33 }, (_, id) => crystalName(id));
-const DECAYS = 1_000_000, REPEATS = 8;
+const DECAYS = 1_000_000, REPEATS = 6;
 /** Longer than those decays take. */
 const REPEAT_TICKS = 1e13;
 

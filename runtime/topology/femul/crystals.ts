@@ -40,7 +40,7 @@ export const crystalProducer: Translation = ({ directory, link, settings, stream
         "data:crystal frames, with --set 'traces=Data/${each}/traces_*.adf'",
     );
   }
-  return { name: "read", use: "adf-reader", options: { files: ["$traces", link.row] } };
+  return { name: "read", use: "adf-reader", needs: "traces", options: { files: ["$traces", link.row] } };
 };
 
 export const preprocessing: Translation = (site) => {
@@ -88,6 +88,7 @@ export const pulseShapeAnalysis: Translation = ({ directory, link, settings, str
   return {
     name: "psa",
     use: "psa",
+    needs: "basis",
     options: {
       basis: ["$basis", link.row],
       method: [method, link.row],

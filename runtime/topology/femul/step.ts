@@ -12,6 +12,8 @@ export interface Step {
   name: string;
   use: string;
   options: Record<string, Sourced | undefined>;
+  /** A var that its options use, and that only the user can fill. */
+  needs?: string;
 }
 
 /** What is known of the frames at a place in a chain. A translation brings it up to date. */

@@ -103,6 +103,10 @@ Deno.test("an uncalibrated crystal is named and left out, and the queues keep th
   assert.deepEqual([plan.build.from, plan.build.offsets], [["post/00A", "post/01C"], [null, -1280]]);
   assert.match(plan.warnings[0], /^left out as not calibrated, .*: 00B$/);
   assert.deepEqual((await planWith({}, ["crystals=[00B..00B, 01c]"])).build.from, ["post/00B", "post/01C"]);
+  await assert.rejects(
+    planWith({ [POST]: "RecalSG 0 0" }, ["crystals=00B"]),
+    /Topology.conf:8: all .* left out\n.*: 00B$/,
+  );
 });
 
 Deno.test("a merger without its ancillary does not ask for a coincidence", async () => {
