@@ -41,6 +41,7 @@ result = [[h.classname, h.values().flatten().tolist(), h.axis(0).edges()[[0, -1]
     [["TH1D", core.counts, [0, 2000]], ["TH1D", hit.counts, [0, 2000]], ["TH2D", matrix.counts, [10, 90]]],
   );
   const drawn = await readObject(scratch.path("s.ROOT"), "core");
+  assert.ok(drawn.fBits & drawn.fXaxis.fBits & 1 << 25, "ROOT 6.22 needs kNotDeleted");
   assert.deepEqual([[...drawn.fArray].slice(1, -1), drawn.fXaxis.fTitle], [core.counts, "core.energy (keV)"]);
 
   assert.deepEqual([...readSpec(scratch.path("A__2-200-UI__E.spec")).row(1)], hit.counts);

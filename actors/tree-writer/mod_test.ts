@@ -141,7 +141,10 @@ Deno.test("files are split by size, are the same whatever the batches, and leave
   for (const name of [names[0], names[1], "tracked.adf"]) Deno.removeSync(scratch.path(name));
   assert.match((await scratch.agaflow("run", "t.yaml")).stderr, /Tree_0002\.root exists/);
   const forced = await scratch.agaflow("run", "t.yaml", "--force", "--workers", "2", "--json");
-  assert.equal(forced.code, 0);
+  assert.deepEqual(
+    JSON.parse(forced.stdout).outputs.filter((path) => path.endsWith(".root")),
+    names.map((name) => scratch.path(name)),
+  );
   assert.ok(names.every((name, index) => Buffer.compare(scratch.read(name), contents[index]) === 0));
   await runActor(actor, {
     input: scratch.read("tracked.adf"),

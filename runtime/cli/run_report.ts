@@ -6,6 +6,7 @@ import { type Account, total } from "../adf/mod.ts";
 import type { RunResult } from "../engine/run.ts";
 import { spectraFile } from "../sdk/spectrum.ts";
 import { namesOf, writeOutputFile } from "../storage/output_file.ts";
+import { numberInSeries } from "../storage/output_series.ts";
 import { isRunFile } from "../storage/run/names.ts";
 import { freeName } from "../topology/paths.ts";
 import type { Plan } from "../topology/plan.ts";
@@ -35,10 +36,14 @@ export function reportOf(plan: Plan, result: RunResult, started: Date, workers: 
   // The file of an optional actor may be incomplete in a run that is not.
   const namesNow = (path: string): string[] =>
     complete && !existsSync(namesOf(path)[2]) ? [path] : namesOf(path).slice(1);
+  const filesOf = (path: string): string[] => [
+    ...[...written].filter((name) => numberInSeries(path, name) !== undefined),
+    ...namesNow(path).filter((name) => existsSync(name)),
+  ];
   return {
     ...{ format: 1, agaflow: project.version, topology: plan.file, started: started.toISOString(), workers },
     ...{ complete, interrupted, seconds, failures, warnings },
-    outputs: plan.outputs.flatMap(namesNow).filter((name) => written.has(name) || existsSync(name)),
+    outputs: [...new Set(plan.outputs.flatMap(filesOf))],
     files,
     totals,
     actors: plan.nodes.map(({ name, use, actor, options }, node) => {

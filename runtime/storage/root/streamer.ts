@@ -5,6 +5,8 @@ import { BASIC_TYPES, classOf, type Member, type RootObject } from "./classes.ts
 const NEW_CLASS = 0xffffffff, CLASS_MARK = 0x80000000;
 /** References are offsets in the record plus this, so that none is taken for null. */
 const REFERENCE_BASE = 2;
+/** ROOT 6.22 takes an object's bits from the file, and one without these for an object that it has deleted. */
+const ON_HEAP = 1 << 24, NOT_DELETED = 1 << 25;
 const LIST_VERSION = 5, ARRAY_VERSION = 3;
 
 type Members = Record<string, unknown>;
@@ -18,7 +20,7 @@ class Streamer {
 
   object(type: string, values: Members = {}): void {
     const { buffer } = this, items = (values.items ?? []) as RootObject[] & number[];
-    if (type === "TObject") return void buffer.put("u16", 1).put("u32", 0, values.fBits as number ?? 0);
+    if (type === "TObject") return void buffer.put("u16", 1).put("u32", 0, ON_HEAP | NOT_DELETED);
     if (type === "TArrayD" || type === "TArrayI") return void buffer.put("i32", items.length).doubles(items);
     buffer.counted(() => {
       if (type === "TList" || type === "TObjArray") return this.#collection(type === "TList", items);
