@@ -48,8 +48,7 @@ async function replay(plan: Plan, { workers, force, json }: ReplayFlags): Promis
   await mark.save(false, plan.outputs);
   let outputs: string[] = [];
   const result = await runPlan(plan, { workers, force: force || state === "partial" }, (report, path) => {
-    const written = report.files.filter(({ role }) => role === "output").map(({ path }) => path);
-    outputs = [...new Set([...report.outputs, ...written])];
+    outputs = report.outputs;
     if (!json) print(formatReport(report, path));
   });
   const { started, complete, failures: [failure] } = result;
