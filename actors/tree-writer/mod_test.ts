@@ -146,6 +146,8 @@ Deno.test("files are split by size, are the same whatever the batches, and leave
     names.map((name) => scratch.path(name)),
   );
   assert.ok(names.every((name, index) => Buffer.compare(scratch.read(name), contents[index]) === 0));
+  const replayed = await scratch.agaflow("runs", "replay", "--out", "again");
+  assert.match(replayed.stdout, /same .*again.Tree_0002\.root.*is reproduced/s);
   await runActor(actor, {
     input: scratch.read("tracked.adf"),
     batchBytes: 7001,

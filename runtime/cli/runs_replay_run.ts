@@ -6,6 +6,7 @@ import { changeOf, type Locate, locator } from "../storage/catalogue/locate.ts";
 import { Conditions } from "../storage/conditions/database.ts";
 import type { Fingerprint } from "../storage/fingerprints.ts";
 import { namesOf } from "../storage/output_file.ts";
+import { numberInSeries, pathInSeries } from "../storage/output_series.ts";
 import { RunFolder } from "../storage/run/folder.ts";
 import { runName, streamLabel } from "../storage/run/names.ts";
 import { freeName } from "../topology/paths.ts";
@@ -72,8 +73,14 @@ function compare({ files: before }: RunEntry, { plan, outputs }: Replay, after: 
     files.find(({ role, path }) => role === "output" && namesOf(wanted).includes(path));
   const stream = (files: Fingerprint[], name: string): Fingerprint | undefined =>
     files.find(({ role, path }) => role === "stream" && path.endsWith(streamLabel("", name)));
+  const numbers = (files: Fingerprint[], first: string): number[] =>
+    files.flatMap(({ role, path }) => role === "output" && numberInSeries(first, path) || []);
+  const paths = [...outputs].flatMap(([old, path]) =>
+    [...new Set([0, ...numbers(before, old), ...numbers(after, path)])]
+      .map((number) => [pathInSeries(old, number), pathInSeries(path, number)])
+  );
   const pairs = [
-    ...[...outputs].map(([old, path]) => ({ path, original: output(before, old), replayed: output(after, path) })),
+    ...paths.map(([old, path]) => ({ path, original: output(before, old), replayed: output(after, path) })),
     ...plan.nodes.map(({ name }) => ({ path: name, original: stream(before, name), replayed: stream(after, name) }))
       .filter(({ original, replayed }) => original || replayed),
   ];
