@@ -1,23 +1,24 @@
 // A cluster on loopback: what reaches the agents, what they refuse, and run control across them.
 import assert from "node:assert/strict";
 import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
 import { Conditions } from "../runtime/storage/conditions/database.ts";
 import { nominalBasis } from "../runtime/storage/nominal_basis.ts";
-import { lacksNats, TestCluster } from "./support/cluster.ts";
+import { lacksNats, lacksOpenssl, Process, TestCluster } from "./support/cluster.ts";
 import { concat, parse, psaFrame, range } from "./support/frames.ts";
 import { INPUT, pluginSource, READ } from "./support/plugins.ts";
-import { findProgram } from "./support/programs.ts";
 import { assertSame, faultsOf } from "./support/recording.ts";
-import { Scratch } from "./support/run.ts";
+import { ROOT, Scratch } from "./support/run.ts";
 import { until } from "./support/waiting.ts";
 
 const sum = (counts) => counts.reduce((a, b) => a + b, 0);
 
 function runner(scratch, cluster) {
-  const start = (
-    actors,
-    ...args
-  ) => (scratch.write("t.yaml", JSON.stringify({ actors })), cluster.run("t.yaml", ...args));
+  let count = 0;
+  function start(actors, ...args) {
+    scratch.write(`t${++count}.yaml`, JSON.stringify({ actors }));
+    return cluster.run(`t${count}.yaml`, ...args);
+  }
   const expect = async (status, ...given) => {
     const { code, stdout, stderr } = await start(...given).ended;
     assert.equal(code, status, stderr);
@@ -97,10 +98,17 @@ Deno.test({ name: "two agents", ignore: lacksNats }, async (t) => {
         { ...copy({}, { from: "p" }), p: { use: "./runs", from: "read", grant: { run: ["ls"] }, host: "a" } },
         /granted run/,
       ],
-      [copy({ host: "c" }), /t.yaml:1: read is pinned to "c", but no such agent has joined/],
+      [copy({ host: "c" }), /yaml:1: read is pinned to "c", but no such agent has joined/],
     ];
-    for (const [actors, message] of cases) assert.match(await refused(actors, "--out", "refused"), message);
-    assert.ok(!existsSync(scratch.path("refused")) && !existsSync(scratch.path("open/out.adf")));
+    await Promise.all(
+      cases.map(async ([actors, text], n) => assert.match(await refused(actors, "--out", `no-${n}`), text)),
+    );
+    assert.ok(!scratch.list().some((name) => name.startsWith("no-")) && !existsSync(scratch.path("open/out.adf")));
+    // A reader finds the rest of a chain by itself, so only the worker's permissions stand in its way.
+    scratch.write("open/psa_0000.adf", INPUT);
+    Deno.symlinkSync(scratch.path("secret/in.adf"), scratch.path("open/psa_0001.adf"));
+    const chained = await start(copy({ files: "open/psa_0000.adf", chain: true, host: "a" }), "--out", "chained").ended;
+    assert.match(chained.stderr, /error: read: .*read access/);
     const twin = await cluster.agaflow("a", "agent", "--nats", cluster.url, "--name", "a").ended;
     assert.match(twin.stderr, /an agent called a has joined already/);
   });
@@ -144,6 +152,7 @@ Deno.test({ name: "two agents", ignore: lacksNats }, async (t) => {
       },
       "--out",
       "live",
+      "--json",
       "--listen",
       "0",
       "--set",
@@ -162,7 +171,7 @@ Deno.test({ name: "two agents", ignore: lacksNats }, async (t) => {
     run.child.kill("SIGINT");
     assert.equal((await run.ended).code, 0, run.stderr);
     assert.deepEqual([sum(counts) + outside, partial], [
-      JSON.parse(scratch.text("live/t.report.json")).totals.preprocess.out,
+      JSON.parse((await run.ended).stdout).totals.preprocess.out,
       false,
     ]);
   });
@@ -211,7 +220,7 @@ Deno.test({ name: "two agents", ignore: lacksNats }, async (t) => {
 });
 
 Deno.test(
-  { name: "TLS and a password", ignore: lacksNats || (!Deno.env.get("CI") && !findProgram("openssl")) },
+  { name: "TLS and a password", ignore: lacksNats || lacksOpenssl },
   async () => {
     using scratch = new Scratch({ "in.adf": INPUT });
     await using cluster = new TestCluster(scratch.folder, false);
@@ -248,3 +257,19 @@ Deno.test(
     assertSame(scratch.read("out.adf"), INPUT);
   },
 );
+
+Deno.test("without --nats, a pinned topology runs here, and nothing of NATS is loaded", async () => {
+  const { imports, unstable } = JSON.parse(Deno.readTextFileSync(join(ROOT, "deno.json")));
+  for (const [name, target] of Object.entries(imports)) {
+    if (name.startsWith("@nats-io/")) imports[name] = "data:text/javascript,throw new Error('NATS')";
+    else if (target.startsWith(".")) imports[name] = join(ROOT, target);
+  }
+  const actors = { read: { ...READ, host: "a" }, save: { use: "adf-writer", from: "read", file: "out.adf" } };
+  using scratch = new Scratch({ "in.adf": INPUT, "t.yaml": JSON.stringify({ actors }) });
+  scratch.write("deno.json", JSON.stringify({ imports, unstable }));
+  Deno.copyFileSync(join(ROOT, "deno.lock"), scratch.path("deno.lock"));
+  const args = ["run", "-A", "--config", "deno.json", join(ROOT, "runtime/cli/main.ts"), "run", "t.yaml"];
+  const { code, stderr } = await new Process([Deno.execPath(), ...args], { cwd: scratch.folder }).ended;
+  assert.equal(code, 0, stderr);
+  assertSame(scratch.read("out.adf"), INPUT);
+});

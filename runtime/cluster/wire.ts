@@ -1,6 +1,6 @@
 // What goes through a pipe: a value, as threads would copy it, and perhaps a batch.
 //
-//   u32 length of the value | the value, by V8's serializer | f64 source and position of each frame | the frames
+//   u32 length of the head | the head: the value and the frames' origins, by V8's serializer | the frames
 //
 // All parties run the same program, so it needs no version.
 import { Buffer } from "node:buffer";
@@ -8,19 +8,29 @@ import { deserialize, serialize } from "node:v8";
 import { Batch, type BatchPool, InputError, layout, lengthAt } from "../adf/mod.ts";
 
 const LENGTH_BYTES = 4;
-const ORIGIN_BYTES = 16;
+const JUMP = -(2 ** 31);
+
+/** For each frame, how far its position is from the one before, or `JUMP` if `jumps` has its source and position. */
+interface Origins {
+  steps: Int32Array;
+  jumps: Float64Array;
+}
+
+function originsOf(batch: Batch): Origins {
+  const steps = new Int32Array(batch.count), jumps: number[] = [];
+  for (let frame = 0, source = 0, position = 0; frame < batch.count; frame++) {
+    const step = batch.position(frame) - position, isNear = batch.source(frame) === source && (step | 0) === step;
+    source = batch.source(frame), position = batch.position(frame);
+    if ((steps[frame] = isNear ? step : JUMP) === JUMP) jumps.push(source, position);
+  }
+  return { steps, jumps: new Float64Array(jumps) };
+}
 
 export function encode(value: unknown, batch?: Batch): Uint8Array {
-  const head = serialize([value, batch?.count]), origins = LENGTH_BYTES + head.length, count = batch?.count ?? 0;
-  const bytes = Buffer.allocUnsafeSlow(origins + ORIGIN_BYTES * count + (batch?.length ?? 0));
-  const data = new DataView(bytes.buffer);
-  data.setUint32(0, head.length, true);
-  bytes.set(head, LENGTH_BYTES);
-  for (let frame = 0, at = origins; frame < count; frame++, at += ORIGIN_BYTES) {
-    data.setFloat64(at, batch!.source(frame), true);
-    data.setFloat64(at + 8, batch!.position(frame), true);
-  }
-  if (batch) bytes.set(batch.frames, origins + ORIGIN_BYTES * count);
+  const head = serialize([value, batch && originsOf(batch)]);
+  const bytes = Buffer.allocUnsafeSlow(LENGTH_BYTES + head.length + (batch?.length ?? 0));
+  bytes.set(head, bytes.writeUInt32LE(head.length));
+  if (batch) bytes.set(batch.frames, LENGTH_BYTES + head.length);
   return bytes;
 }
 
@@ -50,27 +60,31 @@ class PieceReader {
   }
 }
 
-function readHead(reader: PieceReader): [value: unknown, count?: number] {
+function readHead(reader: PieceReader): [value: unknown, origins?: Origins] {
   const head = reader.read(new DataView(reader.read(LENGTH_BYTES).buffer).getUint32(0, true));
   try {
-    const [value, count] = deserialize(head);
-    if (count === undefined || Number.isInteger(count)) return [value, count];
-  } catch { /* It is as garbled as a wrong count. */ }
+    const [value, origins] = deserialize(head);
+    if (!origins || (origins.steps instanceof Int32Array && origins.jumps instanceof Float64Array)) {
+      return [value, origins];
+    }
+  } catch { /* It is as garbled as wrong origins. */ }
   throw garbled();
 }
 
 /** A batch that is mostly full gets a buffer from the pool. */
 export function decode<Value>(pieces: Uint8Array[], pool?: BatchPool): { value: Value; batch?: Batch } {
-  const reader = new PieceReader(pieces), [value, count] = readHead(reader) as [Value, number?];
-  if (count === undefined) return { value };
-  const origins = new Float64Array(reader.read(ORIGIN_BYTES * count).buffer), length = reader.left;
-  const batch = pool && 2 * length > pool.batchBytes ? pool.take(length) : new Batch(new ArrayBuffer(length));
+  const reader = new PieceReader(pieces), [value, origins] = readHead(reader) as [Value, Origins?];
+  if (!origins) return { value };
+  const { steps, jumps } = origins, length = reader.left;
+  const batch = pool && 2 * length > pool.batchBytes ? pool.take(length) : Batch.sized(length, steps.length);
   reader.read(length, batch.bytes);
-  for (let frame = 0; frame < count; frame++) {
+  for (let frame = 0, jump = 0, source = 0, position = 0; frame < steps.length; frame++) {
     if (batch.length + layout.KEY_BYTES > length || lengthAt(batch.data, batch.length) < layout.KEY_BYTES) {
       throw garbled();
     }
-    batch.commit(origins[2 * frame], origins[2 * frame + 1]);
+    if (steps[frame] === JUMP) source = jumps[jump++], position = jumps[jump++];
+    else position += steps[frame];
+    batch.commit(source, position);
   }
   if (batch.length !== length) throw garbled();
   return { value, batch };

@@ -8,7 +8,8 @@ import { Offer, parseNote } from "./roster.ts";
 import { decode, encode } from "./wire.ts";
 
 const batch = new Batch(concat(range(5).map((n) => psaFrame(n, n))).buffer);
-for (const frame of range(5)) batch.commit(2 ** 40 + frame, 90 * frame);
+const ORIGINS = [[2 ** 40, 0], [2 ** 40, 2 ** 31], [2 ** 40, 0], [7, 90], [7, 10]];
+for (const origin of ORIGINS) batch.commit(...origin);
 const value = { watermark: -Infinity, lost: new Set([3]), counts: Float64Array.of(1.5, 2) },
   good = encode(value, batch);
 
@@ -17,7 +18,7 @@ Deno.test("a message comes back with its frames and their origins, wherever it i
     const back = decode([good.subarray(0, at), good.subarray(at)], new BatchPool(at % 2 ? 500 : 5000));
     assert.deepEqual(back.value, value);
     assert.deepEqual(back.batch.frames, batch.frames);
-    assert.deepEqual([back.batch.count, back.batch.source(4), back.batch.position(4)], [5, 2 ** 40 + 4, 360]);
+    assert.deepEqual(range(back.batch.count).map((n) => [back.batch.source(n), back.batch.position(n)]), ORIGINS);
   }
 });
 

@@ -1,8 +1,8 @@
 // A NATS server and agents, on loopback or in network namespaces of their own.
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { setTimeout as sleep } from "node:timers/promises";
+import { findProgram } from "./programs.ts";
 
 const ROOT = fileURLToPath(new URL("../../", import.meta.url));
 const AGAFLOW = [
@@ -10,11 +10,11 @@ const AGAFLOW = [
   ...["--config", join(ROOT, "deno.json"), join(ROOT, "runtime/cli/main.ts")],
 ];
 
-const has = (program: string): boolean =>
-  Deno.env.get("PATH")!.split(":").some((folder) => existsSync(join(folder, program)));
-const outsideCi = !Deno.env.get("CI");
-export const lacksNats: boolean = outsideCi && !has("nats-server");
-export const lacksNamespaces: boolean = lacksNats || (outsideCi && !(has("ip") && Deno.uid() === 0));
+/** CI skips nothing. */
+const mayLack = !Deno.env.get("CI");
+export const lacksNats: boolean = mayLack && !findProgram("nats-server");
+export const lacksOpenssl: boolean = mayLack && !findProgram("openssl");
+export const lacksNamespaces: boolean = lacksNats || (mayLack && !(findProgram("ip") && Deno.uid() === 0));
 
 /** The server and the run are on the first. */
 export const HOSTS = ["home", "a", "b"];
