@@ -32,7 +32,13 @@ Deno.test({ name: "two agents", ignore: lacksNats }, async (t) => {
   await using cluster = new TestCluster(scratch.folder, false);
   const { start, succeeds, refused } = runner(scratch, cluster), save = { use: "adf-writer", file: "out.adf" };
   await cluster.startServer();
-  assert.match(await refused({ read: READ, save: { ...save, from: "read" } }), /no agent has joined/);
+  const plain = { read: READ, save: { ...save, from: "read" } };
+  const [empty, insecure] = await Promise.all([
+    refused(plain),
+    refused(plain, "--nats", cluster.url.replace("nats:", "tls:")),
+  ]);
+  assert.match(empty, /no agent has joined/);
+  assert.match(insecure, /cannot connect to NATS .*tls/i);
   await cluster.startAgent("a", "--read", "open", "--write", "disk");
   cluster.env = { AGAFLOW_CACHE: scratch.path("cache") };
   await cluster.startAgent("b", "--write", "disk");
@@ -253,7 +259,7 @@ Deno.test(
     cluster.env.NATS_PASSWORD = "sesame";
     assert.match(await refused(actors, ...own), /cannot connect to NATS .*(certificate|issuer)/i);
     await cluster.startAgent("a", "--read", ".", ...files);
-    await succeeds(actors, ...files);
+    await succeeds(actors, ...files, "--nats", cluster.url.replace("nats:", "tls:"));
     assertSame(scratch.read("out.adf"), INPUT);
   },
 );
