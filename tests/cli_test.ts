@@ -122,8 +122,15 @@ Deno.test("Ctrl-C drains and closes the files, also when a launcher repeats it",
   assert.equal(parse(scratch.read("out.adf.incomplete")).length, totals.read.out);
 });
 
+const STUCK = `import { defineActor, psa } from "agaflow";
+export default defineActor({
+  summary: "Never finishes a frame.",
+  trigger: { needs: [psa] },
+  start: () => ({ frame() { for (;;); } }),
+});`;
+
 Deno.test("a second Ctrl-C aborts a run that is stuck", async () => {
-  using scratch = new Scratch({ "t.yaml": BUILD });
+  using scratch = new Scratch({ "t.yaml": BUILD.replace("event-builder", "./stuck"), "stuck/mod.ts": STUCK });
   const { child, close } = await runOnPipe(scratch), output = child.output();
   const pressing = setInterval(() => child.kill("SIGINT"), 400);
   const { code, stderr } = await output.finally(() => clearInterval(pressing));

@@ -64,19 +64,27 @@ async function printUrl({ connect, json }: Flags): Promise<void> {
   else print(url);
 }
 
+const EXAMPLE_WORDS = { name: " 07B", values: " distance=120" };
+
 export function declare(program: Command): void {
-  const ctl = program.command("ctl").description("control a run that was started with --listen")
+  const ctl = program.command("ctl").configureHelp({ showGlobalOptions: true })
+    .description("control a run that was started with --listen")
     .option("--connect <[host:]port>", "the run to talk to (default: your only one on this machine)")
     .option("--json", "print the status as JSON")
     .addHelpText("after", example("ctl status", "ctl next-step distance=120", "ctl restart 07B"));
-  ctl.command("status").description("show the state, the accounts and any alarms").action(() => send(ctl.opts()));
+  ctl.command("status").description("show the state, the accounts and any alarms")
+    .addHelpText("after", example("ctl status --connect 8080 --json"))
+    .action(() => send(ctl.opts()));
   ctl.command("url").description("print a link that opens the dashboard with the right to control the run")
+    .addHelpText("after", example("ctl url"))
     .action(() => printUrl(ctl.opts()));
   for (const [order, { summary, takes }] of Object.entries(ORDERS)) {
-    const command = ctl.command(order).description(summary);
-    if (takes === "name") command.argument("<name>").action((name: string) => send(ctl.opts(), { order, name }));
-    else if (takes) {
-      command.argument("[name=value...]").action((given: string[]) =>
+    const command = ctl.command(order).description(summary)
+      .addHelpText("after", example(`ctl ${order}${takes ? EXAMPLE_WORDS[takes] : ""}`));
+    if (takes === "name") {
+      command.argument("<name>", "a crystal or an actor").action((name: string) => send(ctl.opts(), { order, name }));
+    } else if (takes) {
+      command.argument("[name=value...]", "values that are recorded with the transition").action((given: string[]) =>
         send(ctl.opts(), { order, values: stepValues(given) })
       );
     } else command.action(() => send(ctl.opts(), { order }));

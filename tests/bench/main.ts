@@ -17,6 +17,7 @@ import { sandbox } from "./sandbox.ts";
 import { eventTables, traceTables } from "./tables.ts";
 import { sharding } from "./sharding.ts";
 import { sizing } from "./sizing.ts";
+import { soak } from "./soak.ts";
 import type { Row } from "./workbench.ts";
 
 const SUITES: Record<string, () => AsyncIterable<Row>> = {
@@ -36,9 +37,7 @@ const SUITES: Record<string, () => AsyncIterable<Row>> = {
   compression,
   sharding,
   readout,
-  "readout-minute": readoutMinute,
   trees,
-  "large-tree": largeTree,
   monitoring,
   pyami,
   cluster,
@@ -48,17 +47,21 @@ const SUITES: Record<string, () => AsyncIterable<Row>> = {
   "trace-tables": traceTables,
 };
 
+/** These take minutes each, and run only when they are named. */
+const LONG_SUITES: typeof SUITES = { soak, "readout-minute": readoutMinute, "large-tree": largeTree };
+const ALL = { ...SUITES, ...LONG_SUITES };
+
 const format = (value: number): string => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 
-const unknown = Deno.args.find((name) => !Object.hasOwn(SUITES, name));
+const unknown = Deno.args.find((name) => !Object.hasOwn(ALL, name));
 if (unknown) {
-  console.error(`Unknown suite "${unknown}". Known: ${Object.keys(SUITES).join(", ")}.`);
+  console.error(`Unknown suite "${unknown}". Known: ${Object.keys(ALL).join(", ")}.`);
   Deno.exit(2);
 }
 
 for (const name of Deno.args.length > 0 ? Deno.args : Object.keys(SUITES)) {
   console.log(`\n${name}`);
-  for await (const { figure, value, unit, atLeast = -Infinity, atMost = Infinity } of SUITES[name]()) {
+  for await (const { figure, value, unit, atLeast = -Infinity, atMost = Infinity } of ALL[name]()) {
     const limits = [
       atLeast > -Infinity && `at least ${format(atLeast)}`,
       atMost < Infinity && `at most ${format(atMost)}`,

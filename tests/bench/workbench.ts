@@ -42,9 +42,9 @@ export class Workbench implements Disposable {
     return join(this.folder, name);
   }
 
-  async agaflow(args: string[]): Promise<Timing> {
+  async agaflow(args: string[], onStart?: (child: Deno.ChildProcess) => void): Promise<Timing> {
     const usage = this.path("usage.json"), start = performance.now();
-    const { code, stdout, stderr } = await new Deno.Command(Deno.execPath(), {
+    const child = new Deno.Command(Deno.execPath(), {
       args: [
         ...FLAGS,
         "--preload",
@@ -54,7 +54,10 @@ export class Workbench implements Disposable {
       ],
       cwd: this.folder,
       env: { ...this.#env, BENCH_USAGE_FILE: usage },
-    }).output();
+      ...{ stdin: "null", stdout: "piped", stderr: "piped" },
+    }).spawn();
+    onStart?.(child);
+    const { code, stdout, stderr } = await child.output();
     const seconds = (performance.now() - start) / 1000, text = new TextDecoder();
     if (code !== 0) throw new Error(`agaflow ${args.join(" ")} gave status ${code}:\n${text.decode(stderr)}`);
     const { userCPUTime, systemCPUTime, peakKibibytes } = JSON.parse(Deno.readTextFileSync(usage));
