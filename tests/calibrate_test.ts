@@ -13,7 +13,7 @@ import { median } from "../kernels/common/statistics.ts";
 import { simulatedCrystal, simulatedStatus } from "../kernels/digitiser/simulated_crystal.ts";
 import { fitAround } from "../kernels/peaks/fit.ts";
 import { histogramOf } from "../kernels/peaks/histogram.ts";
-import { withKeywords } from "../runtime/cli/calibrate_conf.ts";
+import { withKeywords } from "../runtime/cli/calibrate/conf.ts";
 import { encodeSpec } from "../runtime/storage/spec_file.ts";
 import { REAL_CONF } from "./support/calibration.ts";
 import { concat, frame } from "./support/frames.ts";

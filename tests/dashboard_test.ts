@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { identityOf } from "../runtime/cli/built_ins.ts";
-import { editorRoutes } from "../runtime/cli/topology_editor.ts";
+import { editorRoutes } from "../runtime/cli/run/topology_editor.ts";
 import { dashboardRoutes } from "../runtime/web/dashboard/routes.ts";
 import { lacksChromium, withPage } from "./support/browser.ts";
 import { listen } from "./support/listening.ts";

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { TABLE_FORMATS } from "../storage/tables/names.ts";
-import type { ReadingFlags, SelectionFlags } from "./adf_select.ts";
+import type { ReadingFlags, SelectionFlags } from "./adf/select.ts";
 import { collect, example, wholeNumber } from "./common.ts";
 
 const withStreams = (command: Command): Command =>
@@ -26,12 +26,12 @@ export function declare(program: Command): void {
     .option("--json", "print JSON")
     .addHelpText("after", example("adf summary psa_0000.adf"))
     .action(async (files: string[], flags: ReadingFlags & { json?: boolean }) =>
-      (await import("./adf_summary.ts")).summary(files, flags)
+      (await import("./adf/summary.ts")).summary(files, flags)
     );
 
   withSelection(adf.command("dump").description("print frames as JSON Lines"))
     .addHelpText("after", example("adf dump tracked.adf --type data:gammas --limit 10"))
-    .action(async (files: string[], flags: SelectionFlags) => (await import("./adf_dump.ts")).dump(files, flags));
+    .action(async (files: string[], flags: SelectionFlags) => (await import("./adf/dump.ts")).dump(files, flags));
 
   withSelection(adf.command("cat").description("copy frames to an ADF file or a table; compressed traces are expanded"))
     .option("--compress", "compress the traces, without loss; --plain gives the original back")
@@ -49,13 +49,13 @@ export function declare(program: Command): void {
       "after",
       example("adf cat 'psa_*.adf.gz' --crystal 00A --from '10 s' -o part.adf", "adf cat run_0001 -o events.parquet"),
     )
-    .action(async (files: string[], flags: SelectionFlags) => (await import("./adf_cat.ts")).cat(files, flags));
+    .action(async (files: string[], flags: SelectionFlags) => (await import("./adf/cat.ts")).cat(files, flags));
 
   withStreams(adf.command("event").description("jump to a timestamp, and print its frames as JSON Lines"))
     .argument("<run>", "the folder of a recorded run; an ADF file has no index, and is searched")
     .argument("<timestamp...>", "in ticks or with a unit, in any order")
     .addHelpText("after", example("adf event run_0001 123456789"))
     .action(async (run: string, times: string[], flags: ReadingFlags) =>
-      (await import("./adf_event.ts")).event(run, times, flags)
+      (await import("./adf/event.ts")).event(run, times, flags)
     );
 }

@@ -74,7 +74,7 @@ export function declare(program: Command): void {
       "after",
       example("basis build --shape B --bias 4.5kV --crosstalk Conf/00B/xdir_1325-1340.cal -o 00B.npz"),
     )
-    .action(async (flags) => (await import("./basis_make.ts")).build(flags));
+    .action(async (flags) => (await import("./basis/make.ts")).build(flags));
 
   const take = basis.command("import").description("turn the collaboration's pair of .npy files into a basis")
     .argument("<signals>", "floats of shape (points, 121, 37): 5 ns steps, start at sample 10, core first")
@@ -82,5 +82,5 @@ export function declare(program: Command): void {
     .addOption(new Option("--position-unit <unit>", "of the positions").choices(["mm", "cm", "m"]).default("mm"));
   withElectronics(take)
     .addHelpText("after", example("basis import A001_signals.npy A001_positions.npy -o 00A.npz"))
-    .action(async (signals, positions, flags) => (await import("./basis_make.ts")).takeIn(signals, positions, flags));
+    .action(async (signals, positions, flags) => (await import("./basis/make.ts")).takeIn(signals, positions, flags));
 }

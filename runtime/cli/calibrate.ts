@@ -41,11 +41,11 @@ export function declare(program: Command): void {
       "calibrate energy raw.adf --source 60Co -o Conf",
       "calibrate energy Track__2-15-16384-UI__EE.spec --source 152Eu --json",
     ),
-  ).action(async (inputs, flags) => (await import("./calibrate_energy.ts")).energy(inputs, flags));
+  ).action(async (inputs, flags) => (await import("./calibrate/energy.ts")).energy(inputs, flags));
 
   withOutputs(step("crosstalk", "measure the crosstalk between segments", RAW))
     .addHelpText("after", example("calibrate crosstalk raw.adf -o Conf"))
-    .action(async (inputs, flags) => (await import("./calibrate_crosstalk.ts")).crosstalk(inputs, flags));
+    .action(async (inputs, flags) => (await import("./calibrate/crosstalk.ts")).crosstalk(inputs, flags));
 
   withOutputs(
     step(
@@ -58,11 +58,11 @@ export function declare(program: Command): void {
     "after",
     example("calibrate time raw.adf -o Conf --force", "calibrate time psa.adf ancillary.adf --range 1s"),
   )
-    .action(async (inputs, flags) => (await import("./calibrate_time.ts")).time(inputs, flags));
+    .action(async (inputs, flags) => (await import("./calibrate/time.ts")).time(inputs, flags));
 
   withOutputs(withSource(step("trapping", "fit the correction for neutron damage", HITS)))
     .addHelpText("after", example("calibrate trapping psa.adf --source 60Co -o Conf"))
-    .action(async (inputs, flags) => (await import("./calibrate_trapping.ts")).trapping(inputs, flags));
+    .action(async (inputs, flags) => (await import("./calibrate/trapping.ts")).trapping(inputs, flags));
 
   withOutputs(
     withSource(step("drift", "follow each core's gain through a run", HITS))
@@ -71,5 +71,5 @@ export function declare(program: Command): void {
     "after",
     example("calibrate drift psa.adf --source 511keV --calibration Conf --database conditions.sqlite --runs 42"),
   )
-    .action(async (inputs, flags) => (await import("./calibrate_drift.ts")).drift(inputs, flags));
+    .action(async (inputs, flags) => (await import("./calibrate/drift.ts")).drift(inputs, flags));
 }

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
+import type { GateFlags } from "./coincidences/gate.ts";
 import { collect, example, wholeNumber, withWorkers } from "./common.ts";
-import type { GateFlags } from "./coincidences_gate.ts";
 
 export function declare(program: Command): void {
   withWorkers(program.command("coincidences")).description(
@@ -25,5 +25,5 @@ export function declare(program: Command): void {
     .option("--force", "replace the file if it exists")
     .option("--json", "print JSON")
     .addHelpText("after", example("coincidences events.coin -g '1170..1176 keV' -g '1329..1336 keV' -o gated.root"))
-    .action(async (stores: string[], flags: GateFlags) => (await import("./coincidences_gate.ts")).gate(stores, flags));
+    .action(async (stores: string[], flags: GateFlags) => (await import("./coincidences/gate.ts")).gate(stores, flags));
 }

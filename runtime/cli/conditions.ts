@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { collect, example, wholeNumber } from "./common.ts";
-import type { AddFlags } from "./conditions_add.ts";
-import type { GetFlags, LookUpFlags } from "./conditions_look_up.ts";
+import type { AddFlags } from "./conditions/add.ts";
+import type { GetFlags, LookUpFlags } from "./conditions/look_up.ts";
 
 export function runRange(text: string): [first: number | null, last: number | null] {
   const [, first, dash, last] = /^(\d{0,15})(?:(-|\.\.)(\d{0,15}))?$/.exec(text.trim()) ?? [];
@@ -43,17 +43,17 @@ export function declare(program: Command): void {
       "after",
       example("conditions add Conf --runs 1-", "conditions add Conf/00A/Trapping.cal --runs 42 --from '2 h'"),
     )
-    .action(async (paths: string[], flags: AddFlags) => (await import("./conditions_add.ts")).add(paths, flags));
+    .action(async (paths: string[], flags: AddFlags) => (await import("./conditions/add.ts")).add(paths, flags));
 
   withMoment(conditions.command("list").description("list the revisions, or with --run or --at the files that hold"))
     .option("--tag <name>", "only this tag")
     .option("--json", "print JSON")
     .addHelpText("after", example("conditions list", "conditions list --run 42 --crystal 00A"))
-    .action(async (flags: LookUpFlags) => (await import("./conditions_look_up.ts")).list(flags));
+    .action(async (flags: LookUpFlags) => (await import("./conditions/look_up.ts")).list(flags));
 
   withMoment(conditions.command("get").description("write the files that hold to a Conf folder"))
     .option("--tag <name>", "the set of calibrations (default: default)")
     .requiredOption("-o, --output <folder>", "the folder to write, which must be new or empty")
     .addHelpText("after", example("conditions get --run 42 --at '3 h' -o Conf_42"))
-    .action(async (flags: GetFlags) => (await import("./conditions_look_up.ts")).get(flags));
+    .action(async (flags: GetFlags) => (await import("./conditions/look_up.ts")).get(flags));
 }

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { InputError } from "../adf/error.ts";
 import { collect, example, print } from "./common.ts";
-import type { PluginFlags } from "./lab_plugin.ts";
+import type { PluginFlags } from "./lab/plugin.ts";
 import { onSignals } from "./signals.ts";
 
 async function lab(flags: PluginFlags & { listen: string; plugin?: string }): Promise<void> {
@@ -13,7 +13,7 @@ async function lab(flags: PluginFlags & { listen: string; plugin?: string }): Pr
     import("../web/site.ts"),
   ]);
   const address = parseAddress(flags.listen), reported = new Set<string>();
-  const plugin = flags.plugin ? await (await import("./lab_plugin.ts")).loadPlugin(flags.plugin, flags) : undefined;
+  const plugin = flags.plugin ? await (await import("./lab/plugin.ts")).loadPlugin(flags.plugin, flags) : undefined;
   function report(activity: string): void {
     if (!reported.has(activity)) console.error(activity);
     reported.add(activity);

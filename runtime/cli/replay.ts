@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { example, withTopology, withWorkers } from "./common.ts";
-import type { ReplayFlags } from "./replay_runs.ts";
+import type { ReplayFlags } from "./replay/runs.ts";
 
 export function declare(program: Command): void {
   const command = program.command("replay").description(
@@ -18,6 +18,6 @@ export function declare(program: Command): void {
       "\nExit status: 0 all are complete, 1 some are not, 2 all were refused, 130 interrupted.",
     )
     .action(async (topology: string, runs: string[], flags: ReplayFlags) =>
-      (await import("./replay_runs.ts")).replayRuns(topology, runs, flags)
+      (await import("./replay/runs.ts")).replayRuns(topology, runs, flags)
     );
 }

@@ -4,7 +4,7 @@ import type { Plan } from "../topology/plan.ts";
 import type { PlanRequest } from "../topology/planner.ts";
 import { type ClusterFlags, clusterOf, withClusterFlags } from "./cluster_flags.ts";
 import { example, print, printJson, requestOf, type TopologyFlags, withRunFlags } from "./common.ts";
-import type { RunFlags } from "./run_plan.ts";
+import type { RunFlags } from "./run/execute.ts";
 import type { RunReport } from "./run_report.ts";
 
 async function planNextRun(request: PlanRequest, { catalogue, force }: RunFlags): Promise<Plan> {
@@ -12,7 +12,7 @@ async function planNextRun(request: PlanRequest, { catalogue, force }: RunFlags)
     import("./built_ins.ts"),
     import("../topology/planner.ts"),
     import("../topology/paths.ts"),
-    import("./run_record.ts"),
+    import("./run/record.ts"),
   ]);
   const library = builtInActors(), draft = await makePlan(request, library);
   // The number depends on the plan's folders, and the plan's file names may depend on the number.
@@ -29,7 +29,7 @@ async function run(topology: string, given: Flags): Promise<void> {
   const flags = { ...given, cluster: clusterOf(given) };
   if (flags.wait && !flags.listen) throw new InputError("--wait needs --listen, or nothing could begin the run");
   const [{ runPlan }, { formatReport }, request] = await Promise.all([
-    import("./run_plan.ts"),
+    import("./run/execute.ts"),
     import("./run_report.ts"),
     requestOf(topology, flags),
   ]);
@@ -39,9 +39,9 @@ async function run(topology: string, given: Flags): Promise<void> {
   if (flags.listen === undefined) return void await runPlan(first, flags, show);
 
   const [{ Session }, { dashboardRoutes }, { editorRoutes }, { identityOf }] = await Promise.all([
-    import("./session.ts"),
+    import("./run/session.ts"),
     import("../web/dashboard/routes.ts"),
-    import("./topology_editor.ts"),
+    import("./run/topology_editor.ts"),
     import("./built_ins.ts"),
   ]);
   // --force is for what was there before: it must not let a run replace the files of the one before it.

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
-import * as exporting from "./runs_export.ts";
-import * as list from "./runs_list.ts";
-import * as recover from "./runs_recover.ts";
-import * as replay from "./runs_replay.ts";
-import * as show from "./runs_show.ts";
-import * as verify from "./runs_verify.ts";
+import * as exporting from "./runs/export.ts";
+import * as list from "./runs/list.ts";
+import * as recover from "./runs/recover.ts";
+import * as replay from "./runs/replay.ts";
+import * as show from "./runs/show.ts";
+import * as verify from "./runs/verify.ts";
 
 export function declare(program: Command): void {
   const runs = program.command("runs").description("look after recorded runs");

@@ -6,5 +6,5 @@ export function declare(program: Command): void {
     .option("--connect <[host:]port>", "the run to watch (default: your only one on this machine)")
     .option("--once", "print one screen and end, as it does when the output is not a terminal")
     .addHelpText("after", example("top", "top --connect daq1:8080"))
-    .action(async (flags) => await (await import("./top_terminal.ts")).top(flags));
+    .action(async (flags) => await (await import("./top/terminal.ts")).top(flags));
 }
