@@ -65,7 +65,7 @@ function fail({ message }) {
 
 try {
   const deno = findDeno(), root = runnableRoot(deno);
-  const flags = ["-A", "--quiet", "--v8-flags=--no-liftoff", "--config", join(root, "deno.json")];
+  const flags = ["-A", "--quiet", "--config", join(root, "deno.json")];
   const child = spawn(deno, ["run", ...flags, join(root, MAIN), ...process.argv.slice(2)], {
     stdio: "inherit",
     env: { ...process.env, DENO_NO_UPDATE_CHECK: "1" },

@@ -26,7 +26,7 @@ export interface Timing {
 
 export type Actors = Record<string, Record<string, unknown>>;
 
-const FLAGS = ["run", "-A", "--quiet", "--v8-flags=--no-liftoff", "--config", join(ROOT, "deno.json")];
+const FLAGS = ["run", "-A", "--quiet", "--config", join(ROOT, "deno.json")];
 
 export class Workbench implements Disposable {
   readonly folder: string = Deno.makeTempDirSync({ prefix: "agaflow-bench-" });

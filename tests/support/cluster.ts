@@ -6,7 +6,7 @@ import { findProgram } from "./programs.ts";
 
 const ROOT = fileURLToPath(new URL("../../", import.meta.url));
 const AGAFLOW = [
-  ...[Deno.execPath(), "run", "-A", "--quiet", "--v8-flags=--no-liftoff"],
+  ...[Deno.execPath(), "run", "-A", "--quiet"],
   ...["--config", join(ROOT, "deno.json"), join(ROOT, "runtime/cli/main.ts")],
 ];
 

@@ -32,7 +32,7 @@ def _installed_from() -> Path | None:
 def _of_clone(root: Path | None) -> list[str] | None:
     if root is None or not (root / MAIN).is_file():
         return None
-    run = ["run", "-A", "--quiet", "--v8-flags=--no-liftoff", "--config", str(root / "deno.json"), str(root / MAIN)]
+    run = ["run", "-A", "--quiet", "--config", str(root / "deno.json"), str(root / MAIN)]
     deno = next(root.glob("node_modules/@deno/*/deno"), None) or shutil.which("deno")
     if deno:
         return [str(deno), *run]
