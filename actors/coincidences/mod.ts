@@ -17,6 +17,7 @@ import { Collector } from "../../kernels/coincidences/collector.ts";
 import { quantitiesInCut } from "../../kernels/coincidences/cuts.ts";
 import { type Conditions, EVENT_REFERENCE, Sort, type Tally } from "../../kernels/coincidences/sort.ts";
 import { KINDS, tallyFor } from "../../kernels/coincidences/tallies.ts";
+import { concerning } from "../../runtime/adf/error.ts";
 import { StoreWriter } from "../../runtime/storage/coincidences/store.ts";
 import { SparseTriples, TRIPLES_BYTES } from "../../runtime/storage/coincidences/triples.ts";
 import { checkSpectraFile, writeSpectra } from "../../runtime/storage/spectra_file.ts";
@@ -33,15 +34,6 @@ const conditions = {
   reference: text("A reference in place of the actor's.").optional(),
   bins: integer("Bins a side, in place of those of `energy`.").min(1).optional(),
 };
-
-/** Puts the option's name before a message about it. */
-function within<Result>(name: string, make: () => Result): Result {
-  try {
-    return make();
-  } catch (error) {
-    throw error instanceof InputError ? new InputError(`${name}: ${error.message}`) : error;
-  }
-}
 
 export default defineActor({
   summary: "Sorts tracked events into gated spectra, matrices and triples, and stores them for new gates.",
@@ -105,14 +97,14 @@ export default defineActor({
       return tally;
     }
     const tallies = Object.entries(spectra).map(([name, own]) =>
-      within(
+      concerning(
         `spectra.${name}`,
         () => [name, sortInto(tallyFor(own.kind, energy, own.bins, own.continuum), own)] as const,
       )
     );
     checkSpectraFile(options.file, Object.fromEntries(tallies.map(([name, { spectrum }]) => [name, spectrum])), warn);
     const cube = triples &&
-      within(
+      concerning(
         "triples",
         () => sortInto(new SparseTriples(triples.file, { ...energy, bins: triples.bins ?? energy.bins }), triples),
       );

@@ -1,5 +1,5 @@
 // Gates and cuts as users write them, in a topology and on the command line alike.
-import { InputError } from "../../runtime/adf/error.ts";
+import { concerning, InputError } from "../../runtime/adf/error.ts";
 import { dimensionOf, parseQuantity, splitNumber } from "../../runtime/sdk/units.ts";
 
 const MOST_CHARACTERS = 20_000;
@@ -33,11 +33,7 @@ export function fail(message: string): never {
 export function reading<Result>(what: string, text: string, read: (text: string) => Result): Result {
   if (text.length > MOST_CHARACTERS) fail(`a ${what} is over the limit of ${MOST_CHARACTERS} characters`);
   const tidy = text.replace(/\s+/g, " ").trim();
-  try {
-    return read(tidy);
-  } catch (error) {
-    throw error instanceof InputError ? new InputError(`${what} "${tidy}": ${error.message}`) : error;
-  }
+  return concerning(`${what} "${tidy}"`, () => read(tidy));
 }
 
 /** A number without a unit takes the next that is written, or else the last. */

@@ -1,16 +1,14 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { type Command, Option } from "commander";
-import { InputError } from "../adf/error.ts";
+import { concerning, InputError } from "../adf/error.ts";
 import type { PluginPackage } from "../plugins/package.ts";
 import type { Language } from "../plugins/scaffold.ts";
 import type { Manifest } from "../sdk/manifest.ts";
 import { example, EXIT, print, printJson, requestOf, type TopologyFlags, withTopology } from "./common.ts";
 
-async function forPlugin<Result>(path: string, work: (path: string) => Promise<Result>): Promise<Result> {
-  const { concerning } = await import("../plugins/resolve.ts");
-  return await concerning(`the plugin ${path}`, () => work(resolve(path)));
-}
+const forPlugin = <Result>(path: string, work: (path: string) => Promise<Result>): Promise<Result> =>
+  concerning(`the plugin ${path}`, () => work(resolve(path)));
 
 async function build(folder: string): Promise<void> {
   await forPlugin(folder, (await import("../plugins/scaffold.ts")).prepare);

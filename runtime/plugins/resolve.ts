@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { maxSatisfying, satisfies, sort, valid, validRange } from "semver";
-import { InputError } from "../adf/error.ts";
+import { concerning, InputError } from "../adf/error.ts";
 import { type Setting, textOf } from "../sdk/setting.ts";
 import { hashOf } from "../storage/cache.ts";
 import type { ActorEntry, PluginSources } from "../topology/plan.ts";
@@ -12,15 +12,6 @@ import { PACKAGE_NAME, type PluginPackage, readPackage, storedPackage, storePack
 import { openRegistry, readArchive } from "./registry.ts";
 
 const MOST_VERSIONS_LISTED = 8;
-
-/** Puts `subject` before the message of an `InputError`. */
-export async function concerning<Result>(subject: string, work: () => Promise<Result>): Promise<Result> {
-  try {
-    return await work();
-  } catch (error) {
-    throw error instanceof InputError ? new InputError(`${subject}: ${error.message}`) : error;
-  }
-}
 
 /** A plugin's folder, or its .tgz package. */
 export async function packageAt(path: string): Promise<PluginPackage> {

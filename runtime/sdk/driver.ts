@@ -32,9 +32,7 @@ export class Fault extends Error {
   }
 }
 
-/** Errors of the operating system, such as a full disk, carry a code; like bad input, they are not bugs. */
-export const isExpected = (cause: unknown): boolean =>
-  cause instanceof InputError || (cause instanceof Error && "code" in cause);
+export { isExpected } from "../adf/error.ts";
 
 /**
  * A running actor as the engine sees it, be it in this thread or in a sandbox, where each call is one round trip.

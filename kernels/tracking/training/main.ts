@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
-import { InputError } from "../../../runtime/adf/error.ts";
+import { InputError, isExpected } from "../../../runtime/adf/error.ts";
 import { parseQuantity } from "../../../runtime/sdk/units.ts";
 import { OutputFile } from "../../../runtime/storage/output_file.ts";
 import { withCrystals } from "../../common/array_options.ts";
@@ -69,7 +69,7 @@ const program = new Command("deno task train")
 try {
   await program.parseAsync(Deno.args, { from: "user" });
 } catch (error) {
-  if (!(error instanceof InputError || (error instanceof Error && "code" in error))) throw error;
+  if (!isExpected(error)) throw error;
   console.error(`error: ${error.message}`);
   Deno.exit(REFUSED);
 }

@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { LINE_END } from "../../../kernels/common/text_table.ts";
-import { InputError } from "../../adf/error.ts";
+import { InputError, isExpected } from "../../adf/error.ts";
 import { refuseOverwriting } from "../../topology/paths.ts";
 import type { Plan } from "../../topology/plan.ts";
 import { makePlan, type PlanRequest } from "../../topology/planner.ts";
@@ -75,7 +75,7 @@ export async function replayRuns(topology: string, named: string[], flags: Repla
         if (outcome.state !== "already complete") plan.warnings?.forEach((text) => told.add(text));
       }
     } catch (error) {
-      if (!(error instanceof InputError || (error instanceof Error && "code" in error))) throw error;
+      if (!isExpected(error)) throw error;
       console.error(`error: ${error.message}`);
       outcome = { state: "refused", reason: error.message };
     }

@@ -4,7 +4,8 @@ import { hostname } from "node:os";
 import { resolve } from "node:path";
 import { type CalibrationSettings, DEFAULT_TAG } from "../../../kernels/calibration/options.ts";
 import project from "../../../package.json" with { type: "json" };
-import { type Account, InputError } from "../../adf/mod.ts";
+import { concerning } from "../../adf/error.ts";
+import type { Account } from "../../adf/mod.ts";
 import { pathsIn } from "../../sdk/access.ts";
 import { cacheFolder, fileDigest } from "../../storage/cache.ts";
 import { type OpenEntry, RunCatalogue } from "../../storage/catalogue/catalogue.ts";
@@ -64,12 +65,8 @@ function pinConditions(nodes: PlanNode[]): (number: number) => PinnedConditions[
     if (!settings) return [];
     const { calibration: database, conditions } = settings, { tag = DEFAULT_TAG, run, revision } = conditions;
     const key = JSON.stringify([database, tag, revision]);
-    try {
-      if (!known.has(key)) known.set(key, new Conditions(database).pin(tag, revision));
-    } catch (error) {
-      throw error instanceof InputError ? new InputError(`${node.where}: ${node.group}: ${error.message}`) : error;
-    }
-    return { settings, pinned: { actor: node.group, database, tag, run, ...known.get(key)! } };
+    const pin = () => concerning(`${node.where}: ${node.group}`, () => new Conditions(database).pin(tag, revision));
+    return { settings, pinned: { actor: node.group, database, tag, run, ...known.getOrInsertComputed(key, pin) } };
   });
   return (number) => {
     const all = pins.map(({ settings, pinned }) => {
