@@ -3,9 +3,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { hasKnownForm, idAt, layout, lengthAt, MAX_FRAME_BYTES } from "agaflow";
 import type { Inbox } from "../../runtime/storage/net/inbox.ts";
 import type { Incidents } from "../../runtime/storage/net/incidents.ts";
-import { type Endpoint, hangUp, writeAll } from "../../runtime/storage/net/tcp.ts";
+import { type Endpoint, hangUp } from "../../runtime/storage/net/tcp.ts";
 import { isNote, Note, note, NoteView } from "../../runtime/storage/net/tcp_notes.ts";
 import { settlesWithin } from "../../runtime/storage/waiting.ts";
+import { writeAll } from "../../runtime/storage/write_all.ts";
 import { Splitter } from "./splitter.ts";
 
 /** A connection that has been silent this long lets another speak: its sender may be gone without a word. */

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { writeAll } from "../../runtime/storage/net/tcp.ts";
 import { Note, note } from "../../runtime/storage/net/tcp_notes.ts";
+import { writeAll } from "../../runtime/storage/write_all.ts";
 import { concat, parse, psaFrame } from "../../tests/support/frames.ts";
 import { damagedBytes, fuzzing } from "../../tests/support/fuzz.ts";
 import { assertSame, receiving, variedFrames } from "../../tests/support/network.ts";

@@ -1,9 +1,9 @@
 // Keeps frames until a tcp-reader has confirmed them, and after a break goes on from where that has got to.
 import { setTimeout as sleep } from "node:timers/promises";
 import { viewOf } from "agaflow";
-import { writeAll } from "../../runtime/storage/net/tcp.ts";
 import { Note, note, NOTE_BYTES, NoteView } from "../../runtime/storage/net/tcp_notes.ts";
 import { Bell } from "../../runtime/storage/waiting.ts";
+import { writeAll } from "../../runtime/storage/write_all.ts";
 import type { Dialler, Link } from "./dialler.ts";
 
 const MOST_UNCONFIRMED_BYTES = 32e6;

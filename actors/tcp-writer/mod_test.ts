@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { hangUp, writeAll } from "../../runtime/storage/net/tcp.ts";
+import { hangUp } from "../../runtime/storage/net/tcp.ts";
+import { writeAll } from "../../runtime/storage/write_all.ts";
 import { composite, concat, EVENT, parse, range } from "../../tests/support/frames.ts";
 import { assertSame, receiving, variedFrames } from "../../tests/support/network.ts";
 import { freeTcpPort } from "../../tests/support/ports.ts";

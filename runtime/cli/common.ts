@@ -1,6 +1,7 @@
 // What the commands share: exit statuses, options and printing.
 import { availableParallelism } from "node:os";
 import { type Command, InvalidArgumentError } from "commander";
+import { writeAllSync } from "../storage/write_all.ts";
 import type { PlanRequest } from "../topology/planner.ts";
 
 export const EXIT = { complete: 0, incomplete: 1, refused: 2, interrupted: 130 };
@@ -47,10 +48,7 @@ export async function requestOf(topology: string, { set, out }: TopologyFlags): 
   return { file: findTopology(topology), sets: set, out };
 }
 
-export function writeOut(content: string | Uint8Array): void {
-  const bytes = typeof content === "string" ? new TextEncoder().encode(content) : content;
-  for (let done = 0; done < bytes.length;) done += Deno.stdout.writeSync(bytes.subarray(done));
-}
+export const writeOut = (content: string | Uint8Array): void => writeAllSync(Deno.stdout, content);
 
 export const print = (text: string): void => writeOut(`${text}\n`);
 export const printJson = (value: unknown): void => print(JSON.stringify(value, undefined, 2));

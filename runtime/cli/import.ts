@@ -9,21 +9,20 @@ interface Flags {
 }
 
 async function importFemul(file: string, { output, set = [], force, json }: Flags): Promise<void> {
-  const [{ readFemul }, { formatTranslation }, { Paths, refuseOverwriting }, { writeOutputFile }] = await Promise.all([
+  const [{ readFemul }, { formatTranslation }, { Paths }, { writeOutputFile }, { checkedOutput }] = await Promise.all([
     import("../topology/document.ts"),
     import("../topology/femul/yaml.ts"),
     import("../topology/paths.ts"),
     import("../storage/output_file.ts"),
+    import("./outputs.ts"),
   ]);
   const paths = new Paths(Deno.cwd());
   paths.inputPath(file, Deno.cwd());
-  if (output !== undefined) paths.outputFile(output);
-  paths.refuseOutputsThatAreInputs();
-  if (!force) refuseOverwriting(paths.outputs);
+  const path = checkedOutput(paths, { output, force });
   const translated = readFemul(file, set, Deno.cwd()),
     text = formatTranslation(translated, output ?? "topology.yaml", file);
   const { warnings } = translated, lacks = translated.lack?.split("\n") ?? [];
-  if (output !== undefined) await writeOutputFile(paths.outputs[0], text);
+  if (path) await writeOutputFile(path, text);
   if (json) return printJson({ output, topology: text, warnings, lacks });
   for (const warning of [...warnings, ...lacks]) console.error(`warning: ${warning}`);
   if (output === undefined) writeOut(text);

@@ -1,4 +1,6 @@
 // Progress on standard error: one bar that is redrawn on a terminal, a plain line now and then elsewhere.
+import { writeAllSync } from "../storage/write_all.ts";
+
 const BAR_CELLS = 24;
 const PLAIN_LINE_MS = 5000;
 const REDRAW_MS = 100;
@@ -12,7 +14,7 @@ export function formatSeconds(seconds: number): string {
   return whole < 7200 ? `${Math.round(whole / 60)} min` : `${(whole / 3600).toFixed(1)} h`;
 }
 
-const write = (text: string): void => void Deno.stderr.writeSync(new TextEncoder().encode(text));
+const write = (text: string): void => writeAllSync(Deno.stderr, text);
 
 export class ProgressDisplay {
   #onTerminal = Deno.stderr.isTerminal();

@@ -3,9 +3,14 @@ import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { InputError } from "../adf/error.ts";
 import { piecesOf, RunningChecksum } from "./fingerprints.ts";
+import { writeAllSync } from "./write_all.ts";
 
 /** The names that an output may have: whole, being written, and cut short by a failure. */
 export const namesOf = (path: string): string[] => [path, `${path}.inprogress`, `${path}.incomplete`];
+
+/** The first name of these outputs that exists. */
+export const takenName = (paths: string[]): string | undefined =>
+  paths.flatMap(namesOf).find((name) => existsSync(name));
 
 // Syncing in the background as the file grows leaves little to wait for at the end.
 const SYNC_EVERY_BYTES = 32 << 20;
@@ -41,7 +46,7 @@ export class OutputFile {
   /** All or nothing: if the disk fills up, the file ends where the last write did. */
   write(bytes: Uint8Array): void {
     try {
-      for (let done = 0; done < bytes.length;) done += this.#file.writeSync(bytes.subarray(done));
+      writeAllSync(this.#file, bytes);
     } catch (error) {
       this.#cutBack();
       throw new InputError(`${this.path} cannot be written past byte ${this.#length}: ${(error as Error).message}`);
@@ -65,7 +70,7 @@ export class OutputFile {
   /** For a header that is known last. `before` is what the file starts with, and `now` is as long. */
   replaceStart(before: Uint8Array, now: Uint8Array): void {
     this.#file.seekSync(0, Deno.SeekMode.Start);
-    for (let done = 0; done < now.length;) done += this.#file.writeSync(now.subarray(done));
+    writeAllSync(this.#file, now);
     this.#file.seekSync(this.#length, Deno.SeekMode.Start);
     this.#checksum.replaceStart(before, now);
   }
@@ -126,4 +131,18 @@ export async function writeOutputFile(path: string, content: Uint8Array | string
   const file = new OutputFile(path);
   file.write(typeof content === "string" ? new TextEncoder().encode(content) : content);
   return await file.close(complete);
+}
+
+/** Closes the output whatever becomes of `write`, and as complete only if that has succeeded too. */
+export async function closeAfter(
+  output: { close(complete: boolean): Promise<unknown> },
+  complete: boolean,
+  write: () => unknown,
+): Promise<void> {
+  let written = false;
+  try {
+    await write(), written = true;
+  } finally {
+    await output.close(complete && written);
+  }
 }

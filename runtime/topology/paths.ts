@@ -3,7 +3,7 @@ import { accessSync, constants, existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { InputError } from "../adf/mod.ts";
 import { findFiles, findPath } from "../storage/find_files.ts";
-import { namesOf } from "../storage/output_file.ts";
+import { namesOf, takenName } from "../storage/output_file.ts";
 import { laterInSeries } from "../storage/output_series.ts";
 import { isRunFile } from "../storage/run/names.ts";
 
@@ -85,7 +85,7 @@ function identity(path: string): string {
 }
 
 export function refuseOverwriting(outputs: string[]): void {
-  const taken = outputs.flatMap(namesOf).find((name) => existsSync(name));
+  const taken = takenName(outputs);
   if (taken) throw new InputError(`${taken} exists. Choose another folder with --out, or replace it with --force.`);
 }
 

@@ -1,9 +1,10 @@
 import { BatchPool, BatchWriter, InputError } from "../../adf/mod.ts";
 import { traceCodec } from "../../storage/compression.ts";
-import { OutputFile } from "../../storage/output_file.ts";
+import { closeAfter, OutputFile } from "../../storage/output_file.ts";
 import { formatByEnding, type TableFormat } from "../../storage/tables/names.ts";
-import { Paths, refuseOverwriting } from "../../topology/paths.ts";
+import { Paths } from "../../topology/paths.ts";
 import { writeOut } from "../common.ts";
+import { checkedOutput } from "../outputs.ts";
 import { Selection } from "./select.ts";
 import type { TableFlags } from "./table.ts";
 
@@ -37,15 +38,6 @@ export async function cat(
     }
     return await copy(writeOut);
   }
-  const output = paths.outputFile(flags.output);
-  paths.refuseOutputsThatAreInputs();
-  if (!flags.force) refuseOverwriting([output]);
-  const file = new OutputFile(output);
-  let complete = false;
-  try {
-    await copy((bytes) => file.write(bytes));
-    complete = true;
-  } finally {
-    await file.close(complete);
-  }
+  const file = new OutputFile(checkedOutput(paths, flags)!);
+  await closeAfter(file, true, () => copy((bytes) => file.write(bytes)));
 }

@@ -1,17 +1,17 @@
 // adf cat, when what it writes is a table.
 import { BatchPool, BatchWriter, InputError } from "../../adf/mod.ts";
+import { closeAfter } from "../../storage/output_file.ts";
 import { EventWriter, readGeometry } from "../../storage/tables/event_writer.ts";
 import { loadFormat } from "../../storage/tables/formats.ts";
 import type { TableFormat } from "../../storage/tables/names.ts";
-import { Paths, refuseOverwriting } from "../../topology/paths.ts";
+import { Paths } from "../../topology/paths.ts";
 import { writeOut } from "../common.ts";
+import { checkedOutput, type OutputFlags } from "../outputs.ts";
 import { catalogue, items, readBatches, Selection, type SelectionFlags, warn } from "./select.ts";
 
-export interface TableFlags extends SelectionFlags {
+export interface TableFlags extends SelectionFlags, OutputFlags {
   columns?: string[];
   geometry?: string;
-  output?: string;
-  force?: boolean;
 }
 
 async function writeSelected(inputs: string[], selection: Selection, writer: EventWriter): Promise<void> {
@@ -26,21 +26,15 @@ export async function writeTable(patterns: string[], format: TableFormat, flags:
   const selection = new Selection({ ...flags, plain: true });
   const geometry = await readGeometry(flags.geometry, (path) => paths.inputPath(path, "."));
   const writer = new EventWriter(catalogue, { columns: items(flags.columns), geometry }, warn);
-  const output = flags.output === undefined ? undefined : paths.outputFile(flags.output);
-  paths.refuseOutputsThatAreInputs();
-  if (!flags.force) refuseOverwriting(paths.outputs);
+  const output = checkedOutput(paths, flags);
   if (!output && format !== "jsonl" && Deno.stdout.isTerminal()) {
     throw new InputError(`${format} is binary: give a file with -o`);
   }
 
   writer.begin((await loadFormat(format))(output ?? { write: writeOut, close: () => Promise.resolve() }));
   const selects = [flags.type, flags.crystal, flags.from, flags.to, flags.limit].some((flag) => flag !== undefined);
-  let complete = false;
-  try {
+  await closeAfter(writer, true, async () => {
     if (selects) await writeSelected(inputs, selection, writer);
     else for await (const batch of readBatches(inputs, flags)) writer.add(batch);
-    complete = true;
-  } finally {
-    await writer.close(complete);
-  }
+  });
 }

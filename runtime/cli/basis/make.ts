@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { importAdl } from "../../../kernels/basis/adl.ts";
 import { NOMINAL_OPERATION, type Operation } from "../../../kernels/basis/crystal.ts";
@@ -10,11 +9,12 @@ import { InputError } from "../../adf/error.ts";
 import { parseQuantity } from "../../sdk/units.ts";
 import { packBasis, solveBasis, solveFields, splitEffort } from "../../storage/basis_solver.ts";
 import { loadKernel } from "../../storage/kernels.ts";
-import { namesOf, writeOutputFile } from "../../storage/output_file.ts";
+import { writeOutputFile } from "../../storage/output_file.ts";
 import { openSeekable } from "../../storage/seekable_file.ts";
 import { readTextIfPresent } from "../../storage/text_file.ts";
 import { Paths } from "../../topology/paths.ts";
 import { formatCount, print } from "../common.ts";
+import { checkedOutput, refuseTaken } from "../outputs.ts";
 import { ProgressDisplay } from "../progress.ts";
 
 interface CommonFlags {
@@ -44,20 +44,14 @@ function readXdir(name: string, paths: Paths): Crosstalk {
 
 async function write(flags: CommonFlags, paths: Paths, activity: string, make: Maker): Promise<void> {
   const crosstalk = flags.crosstalk === undefined ? undefined : readXdir(flags.crosstalk, paths);
-  const output = paths.outputFile(flags.output), display = new ProgressDisplay();
-  paths.refuseOutputsThatAreInputs();
-  const refuse = (): void => {
-    const taken = !flags.force && namesOf(output).find((name) => existsSync(name));
-    if (taken) throw new InputError(`${taken} exists. Choose another name, or replace it with --force.`);
-  };
-  refuse();
+  const output = checkedOutput(paths, flags)!, display = new ProgressDisplay();
   try {
     const operation = { ...NOMINAL_OPERATION, riseNs: flags.riseTime, crosstalk };
     const [basis, remark] = await make(operation, (fraction) => display.show(activity, fraction));
     checkBasis(basis, flags.output);
     display.show(`Writing ${flags.output}`);
     const bytes = packBasis(basis);
-    refuse(); // It may have appeared in the meantime.
+    if (!flags.force) refuseTaken(output); // It may have appeared in the meantime.
     await writeOutputFile(output, bytes);
     display.clear();
     print(`${flags.output}: ${formatCount(basis.points)} points, ${remark}`);

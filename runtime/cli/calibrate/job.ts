@@ -15,7 +15,7 @@ import {
 } from "../../adf/mod.ts";
 import { checkTag, Conditions, type NewFile } from "../../storage/conditions/database.ts";
 import type { Validity } from "../../storage/conditions/validity.ts";
-import { namesOf, writeOutputFile } from "../../storage/output_file.ts";
+import { takenName, writeOutputFile } from "../../storage/output_file.ts";
 import { calibrationPage, type Entry } from "../../web/calibration_page.ts";
 import { catalogue, pathsOf, readBatches } from "../adf/select.ts";
 import { EXIT, formatCount, formatTable, print, printJson } from "../common.ts";
@@ -174,7 +174,7 @@ export class Job {
   }
 
   #refuseOverwriting(paths: string[]): void {
-    const taken = !this.flags.force && paths.flatMap(namesOf).find((name) => existsSync(name));
+    const taken = !this.flags.force && takenName(paths);
     if (taken) {
       throw new InputError(`${taken} exists, so nothing was written. Choose another name, or replace it with --force.`);
     }

@@ -6,10 +6,11 @@ import { parseQuantity } from "../../sdk/units.ts";
 import { headOf, type Sorted, sortFor, sortStores, spectrumOf } from "../../storage/coincidences/sort_stores.ts";
 import { SparseTriples } from "../../storage/coincidences/triples.ts";
 import { checkSpectraFile, writeSpectra } from "../../storage/spectra_file.ts";
-import { Paths, refuseOverwriting } from "../../topology/paths.ts";
+import { Paths } from "../../topology/paths.ts";
 import { formatCount, print, printJson } from "../common.ts";
+import { checkedOutput, type OutputFlags } from "../outputs.ts";
 
-export interface GateFlags {
+export interface GateFlags extends OutputFlags {
   gate?: string[];
   cut?: string[];
   time?: string;
@@ -21,8 +22,6 @@ export interface GateFlags {
   to?: string;
   bins?: number;
   workers: number;
-  output?: string;
-  force?: boolean;
   json?: boolean;
 }
 
@@ -90,9 +89,7 @@ export async function gate(patterns: string[], flags: GateFlags): Promise<void> 
     refuse("--continuum takes a width above 0, and --matrix");
   }
   if ((flags.matrix || flags.triples) && flags.output === undefined) refuse(`--${kind} needs a file: give -o`);
-  const output = flags.output === undefined ? undefined : paths.outputFile(flags.output);
-  paths.refuseOutputsThatAreInputs();
-  if (!flags.force) refuseOverwriting(paths.outputs);
+  const output = checkedOutput(paths, flags);
 
   const axis = axisOf(headOf(stores[0]).energy, flags);
   if (kind === "triples") return await makeTriples(stores, flags, axis, output!);

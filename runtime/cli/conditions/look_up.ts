@@ -15,7 +15,7 @@ import {
 } from "../../storage/conditions/validity.ts";
 import { writeOutputFile } from "../../storage/output_file.ts";
 import { formatTable, print, printJson } from "../common.ts";
-import { refuseFilledFolder } from "../new_folder.ts";
+import { refuseFilledFolder } from "../outputs.ts";
 import { describeRuns, describeTimes, readTimestamp } from "./text.ts";
 
 export interface LookUpFlags {

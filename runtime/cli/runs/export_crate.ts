@@ -10,7 +10,7 @@ import { readSha256 } from "../../storage/fingerprints.ts";
 import { writeOutputFile } from "../../storage/output_file.ts";
 import { isRunFile, listRunFiles } from "../../storage/run/names.ts";
 import { print, printJson } from "../common.ts";
-import { refuseFilledFolder } from "../new_folder.ts";
+import { refuseFilledFolder } from "../outputs.ts";
 import { type CatalogueFlags, catalogueOf } from "./flags.ts";
 
 export interface ExportFlags extends CatalogueFlags, Credits {

@@ -11,7 +11,7 @@ import { RunFolder } from "../../storage/run/folder.ts";
 import { runName, streamLabel } from "../../storage/run/names.ts";
 import { freeName } from "../../topology/paths.ts";
 import { EXIT, formatCount, formatTable, print, printJson } from "../common.ts";
-import { refuseFilledFolder } from "../new_folder.ts";
+import { refuseFilledFolder } from "../outputs.ts";
 import { runPlan } from "../run/execute.ts";
 import { filesOf, versionsOf } from "../run/record.ts";
 import type { RunReport } from "../run_report.ts";

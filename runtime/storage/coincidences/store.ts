@@ -3,7 +3,7 @@ import { crc32 } from "node:zlib";
 import type { Block, StoredQuantity } from "../../../kernels/coincidences/block.ts";
 import { bytesOf, InputError, viewOf } from "../../adf/mod.ts";
 import type { Axis } from "../../sdk/spectrum.ts";
-import { OutputFile } from "../output_file.ts";
+import { closeAfter, OutputFile } from "../output_file.ts";
 import { FileWindow } from "../run/file_window.ts";
 import { readExactly } from "../seekable_file.ts";
 
@@ -52,13 +52,8 @@ export class StoreWriter {
     for (const array of arrays) this.#file.write(bytesOf(array));
   }
 
-  async close(complete: boolean): Promise<void> {
-    let ended = false;
-    try {
-      this.#writeRecord({ complete } satisfies EndRecord), ended = true;
-    } finally {
-      await this.#file.close(complete && ended);
-    }
+  close(complete: boolean): Promise<void> {
+    return closeAfter(this.#file, complete, () => this.#writeRecord({ complete } satisfies EndRecord));
   }
 
   #writeRecord(record: object): void {

@@ -4,11 +4,12 @@ import { rmSync } from "node:fs";
 import type { Tally } from "../../../kernels/coincidences/sort.ts";
 import { bytesOf, InputError } from "../../adf/mod.ts";
 import type { Axis } from "../../sdk/spectrum.ts";
-import { namesOf } from "../output_file.ts";
+import { closeAfter, namesOf } from "../output_file.ts";
 import { readExactly } from "../seekable_file.ts";
 import type { TableFile } from "../tables/chunk.ts";
 import { loadFormat } from "../tables/formats.ts";
 import { formatOf } from "../tables/names.ts";
+import { writeAllSync } from "../write_all.ts";
 
 export const MOST_TRIPLES_BINS = 4096;
 const BIN_BITS = 12, CELL_BYTES = 8;
@@ -102,14 +103,9 @@ export class SparseTriples implements Tally {
   }
 
   async close(complete: boolean): Promise<void> {
-    if (!this.#table) return;
-    let written = false;
-    try {
-      this.#spill(), this.#writeTable(this.#table), written = true;
-    } finally {
-      this.#scratch?.close();
-      await this.#table.close(complete && written);
-    }
+    const table = this.#table;
+    using _scratch = this.#scratch;
+    if (table) await closeAfter(table, complete, () => (this.#spill(), this.#writeTable(table)));
   }
 
   #spill(): void {
@@ -125,7 +121,7 @@ export class SparseTriples implements Tally {
     const bytes = bytesOf(sorted.subarray(0, 2 * count));
     try {
       this.#scratch!.seekSync(CELL_BYTES * this.#spilled, Deno.SeekMode.Start);
-      for (let done = 0; done < bytes.length;) done += this.#scratch!.writeSync(bytes.subarray(done));
+      writeAllSync(this.#scratch!, bytes);
     } catch (error) {
       throw new InputError(`the scratch file beside ${this.path} cannot be written: ${(error as Error).message}`);
     }

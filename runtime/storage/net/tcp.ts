@@ -21,10 +21,6 @@ export function hangUp(connection?: Deno.TcpConn): void {
   }
 }
 
-export async function writeAll(connection: Deno.TcpConn, bytes: Uint8Array): Promise<void> {
-  for (let done = 0; done < bytes.length;) done += await connection.write(bytes.subarray(done));
-}
-
 export class Endpoint {
   readonly name: string;
   /** Why the last attempt to connect failed. */

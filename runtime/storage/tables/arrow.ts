@@ -2,9 +2,9 @@
 import * as arrow from "apache-arrow";
 import { bytesOf } from "../../adf/mod.ts";
 import type { ValueType } from "../../sdk/event_table.ts";
-import { namesOf, OutputFile } from "../output_file.ts";
+import { closeAfter, namesOf, OutputFile } from "../output_file.ts";
 import { type Chunk, type ChunkColumn, emptyLists, type TableFile } from "./chunk.ts";
-import { closeAfter, type Sink, TABLE_VERSION } from "./formats.ts";
+import { type Sink, TABLE_VERSION } from "./formats.ts";
 
 const TYPES: Record<ValueType, arrow.DataType> = {
   u8: new arrow.Uint8(),

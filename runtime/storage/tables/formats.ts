@@ -35,13 +35,3 @@ export async function loadFormat(format: TableFormat): Promise<(output: string |
     }
   }
 }
-
-/** Closes the sink whether or not `finish` can write the table's end. */
-export async function closeAfter(sink: Sink, complete: boolean, finish: () => void): Promise<void> {
-  let finished = false;
-  try {
-    finish(), finished = true;
-  } finally {
-    await sink.close(complete && finished);
-  }
-}

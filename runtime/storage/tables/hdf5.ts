@@ -2,9 +2,9 @@
 import h5wasm, { type Dataset, type File } from "h5wasm/node";
 import { InputError } from "../../adf/mod.ts";
 import type { Values } from "../../sdk/event_table.ts";
-import { namesOf, OutputFile } from "../output_file.ts";
+import { closeAfter, namesOf, OutputFile } from "../output_file.ts";
 import type { Chunk, ChunkColumn, TableFile } from "./chunk.ts";
-import { closeAfter, TABLE_VERSION } from "./formats.ts";
+import { TABLE_VERSION } from "./formats.ts";
 
 // Otherwise the library prints a failure and carries on.
 (await h5wasm.ready).activate_throwing_error_handler();

@@ -6,8 +6,9 @@ import { writePageHeader } from "hyparquet-writer/src/datapage.js";
 import { writeMetadata } from "hyparquet-writer/src/metadata.js";
 import project from "../../../package.json" with { type: "json" };
 import type { ValueType } from "../../sdk/event_table.ts";
+import { closeAfter } from "../output_file.ts";
 import { type Chunk, type ChunkColumn, emptyLists, GrowingBytes, type TableFile } from "./chunk.ts";
-import { closeAfter, type Sink, TABLE_VERSION } from "./formats.ts";
+import { type Sink, TABLE_VERSION } from "./formats.ts";
 import { appendDeltas } from "./parquet_deltas.ts";
 
 type ColumnChunk = Parameters<typeof writeMetadata>[1]["row_groups"][number]["columns"][number];
