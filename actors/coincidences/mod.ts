@@ -17,7 +17,7 @@ import { Collector } from "../../kernels/coincidences/collector.ts";
 import { quantitiesInCut } from "../../kernels/coincidences/cuts.ts";
 import { type Conditions, EVENT_REFERENCE, Sort, type Tally } from "../../kernels/coincidences/sort.ts";
 import { KINDS, tallyFor } from "../../kernels/coincidences/tallies.ts";
-import { concerning } from "../../runtime/adf/error.ts";
+import { concerning } from "../../runtime/sdk/errors.ts";
 import { StoreWriter } from "../../runtime/storage/coincidences/store.ts";
 import { SparseTriples, TRIPLES_BYTES } from "../../runtime/storage/coincidences/triples.ts";
 import { checkSpectraFile, writeSpectra } from "../../runtime/storage/spectra_file.ts";

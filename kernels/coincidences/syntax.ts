@@ -1,5 +1,6 @@
 // Gates and cuts as users write them, in a topology and on the command line alike.
-import { concerning, InputError } from "../../runtime/adf/error.ts";
+import { InputError } from "../../runtime/adf/error.ts";
+import { concerning } from "../../runtime/sdk/errors.ts";
 import { dimensionOf, parseQuantity, splitNumber } from "../../runtime/sdk/units.ts";
 
 const MOST_CHARACTERS = 20_000;

@@ -3,7 +3,7 @@ export * from "./account.ts";
 export * from "./batch.ts";
 export * from "./catalogue.ts";
 export * from "./crystal_event.ts";
-export { FrameError, InputError } from "./error.ts";
+export * from "./error.ts";
 export * from "./events.ts";
 export { FIELD_TYPES, type FieldType } from "./field.ts";
 export * from "./frame.ts";

@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { type Command, Option } from "commander";
-import { concerning, InputError } from "../adf/error.ts";
+import { InputError } from "../adf/error.ts";
 import type { PluginPackage } from "../plugins/package.ts";
 import type { Language } from "../plugins/scaffold.ts";
+import { concerning } from "../sdk/errors.ts";
 import type { Manifest } from "../sdk/manifest.ts";
 import { example, EXIT, print, printJson, requestOf, type TopologyFlags, withTopology } from "./common.ts";
 

@@ -2,7 +2,8 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { maxSatisfying, satisfies, sort, valid, validRange } from "semver";
-import { concerning, InputError } from "../adf/error.ts";
+import { InputError } from "../adf/error.ts";
+import { concerning } from "../sdk/errors.ts";
 import { type Setting, textOf } from "../sdk/setting.ts";
 import { hashOf } from "../storage/cache.ts";
 import type { ActorEntry, PluginSources } from "../topology/plan.ts";

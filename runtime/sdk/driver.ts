@@ -32,7 +32,7 @@ export class Fault extends Error {
   }
 }
 
-export { isExpected } from "../adf/error.ts";
+export { isExpected } from "./errors.ts";
 
 /**
  * A running actor as the engine sees it, be it in this thread or in a sandbox, where each call is one round trip.

@@ -2,7 +2,8 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
-import { InputError, isExpected } from "../../../runtime/adf/error.ts";
+import { InputError } from "../../../runtime/adf/error.ts";
+import { isExpected } from "../../../runtime/sdk/errors.ts";
 import { parseQuantity } from "../../../runtime/sdk/units.ts";
 import { OutputFile } from "../../../runtime/storage/output_file.ts";
 import { withCrystals } from "../../common/array_options.ts";

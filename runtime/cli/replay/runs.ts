@@ -2,7 +2,8 @@
 import { statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { LINE_END } from "../../../kernels/common/text_table.ts";
-import { InputError, isExpected } from "../../adf/error.ts";
+import { InputError } from "../../adf/error.ts";
+import { isExpected } from "../../sdk/errors.ts";
 import { refuseOverwriting } from "../../topology/paths.ts";
 import type { Plan } from "../../topology/plan.ts";
 import { makePlan, type PlanRequest } from "../../topology/planner.ts";

@@ -1,8 +1,8 @@
 // The worker in which a plugin runs. The plugin can tamper with all of this, so the other end trusts none of it.
-import { isExpected } from "../../adf/error.ts";
 import { type Batch, BatchPool, Catalogue, InputError } from "../../adf/mod.ts";
 import type { Actor } from "../../sdk/actor.ts";
 import { Driver, Fault } from "../../sdk/driver.ts";
+import { isExpected } from "../../sdk/errors.ts";
 import { provideKernel } from "../../sdk/kernel.ts";
 import { frameTypesOf, manifestOf, recordsAmong } from "../../sdk/manifest.ts";
 import type { FaultReport, Reply } from "./reply.ts";
