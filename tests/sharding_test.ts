@@ -32,6 +32,8 @@ async function compare(files, topologyOf, sharding, settings = {}, only = (bytes
   return many;
 }
 
+const withoutConf = (bytes) => concat(parse(bytes).filter(({ id }) => id !== CONF).map(({ bytes }) => bytes));
+
 const stepsOf = (step) =>
   fc.array(fc.oneof({ weight: 25, arbitrary: step }, { weight: 1, arbitrary: fc.constant("conf") }), {
     maxLength: 120,
@@ -86,7 +88,6 @@ Deno.test("shards give the bytes and accounts of one builder, on random inputs",
 });
 
 Deno.test("so do a builder and a merger of ancillary frames, either or both of them sharded", async () => {
-  const timed = (bytes) => concat(parse(bytes).filter(({ id }) => id !== CONF).map(({ bytes }) => bytes));
   const property = fc.asyncProperty(anyRun, fc.constantFrom("build", "merge", "both"), async (drawn, which) => {
     const topologyOf = (sharding) => ({
       ...readers(range(4)),
@@ -97,7 +98,7 @@ Deno.test("so do a builder and a merger of ancillary frames, either or both of t
       },
       save: save("merge"),
     });
-    const { batchBytes, capacity } = drawn, only = which === "both" ? timed : undefined;
+    const { batchBytes, capacity } = drawn, only = which === "both" ? withoutConf : undefined;
     const { complete } = await compare(
       filesOf(drawn.lanes),
       topologyOf,
@@ -200,6 +201,25 @@ Deno.test("an input that is cut off or out of order fails as it does with one bu
     );
     assert.match(failures[0].text, message);
   }
+});
+
+Deno.test("random runs whose input is cut off end, with the events before the cut", async () => {
+  const property = fc.asyncProperty(anyRun, fc.boolean(), async (drawn, runsBack) => {
+    const files = filesOf(drawn.lanes), [bad] = drawn.used;
+    files[`${bad}.adf`] = concat([
+      files[`${bad}.adf`],
+      hit(2 ** 41, 0, 0),
+      runsBack ? hit(999, 0, 0) : Uint8Array.of(1),
+    ]);
+    const topologyOf = (sharding) => ({
+      ...readers(drawn.used),
+      build: { ...builderOf(drawn), ...sharding },
+      save: save("build"),
+    });
+    const { batchBytes, capacity } = drawn;
+    assert.ok(!(await compare(files, topologyOf, shardingOf(drawn), { batchBytes, capacity }, withoutConf)).complete);
+  });
+  await fc.assert(property, fuzzing(40));
 });
 
 Deno.test("a recorder takes a stream for each shard, which reading joins, and the run can be replayed", async () => {

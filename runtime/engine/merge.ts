@@ -1,6 +1,7 @@
 // Merges several inputs by timestamp. Ties go to the earlier input, so the result never depends on timing.
 import { type BatchPool, BatchWriter, InputError } from "../adf/mod.ts";
 import { Fault } from "../sdk/driver.ts";
+import { breathe } from "./channel.ts";
 import { Alignment, type Gather, listenTo } from "./gather.ts";
 import { Lane, type MergeInput } from "./lane.ts";
 import { carrying, type Clocks, cutShortAt, isEnd, type Message, messageAt, START } from "./message.ts";
@@ -8,7 +9,9 @@ import type { Complain } from "./slot.ts";
 import { LONGEST_SWEEP_TICKS, Sweep } from "./sweep.ts";
 
 /** A sweep should stay in the cache. It may hold `GROWTH` times as much, and be as many times longer than the last. */
-const SWEEP_BYTES = 250_000, GROWTH = 4;
+const SWEEP_BYTES = 500_000, GROWTH = 4;
+/** A release looks at every input, so it waits for a message from one in this many, if those are there. */
+const INPUTS_A_MESSAGE = 16;
 
 export interface MergeSettings {
   pool: BatchPool;
@@ -46,14 +49,15 @@ export class Merge {
     const alignment = this.#alignment, signal = listenTo(this.#lanes.map(({ input }) => input.inlet));
     while (!alignment.end || alignment.next || this.#earliest < Infinity) {
       // Taking more while frames can still be released would let them pile up.
-      const took = !this.#canRelease(this.#safeTime()) && this.#takeFromSlowest();
+      const releases = this.#canRelease(this.#safeTime()), took = !releases && this.#takeSome();
       this.#release(this.#safeTime());
       if (this.#transitionIsDue()) yield* this.#passTransition();
       else if (!took || this.#writer.full || this.#late?.full) {
         // A batch is full, or there is nothing to take: pass on all that is known before waiting.
         const messages = this.#news();
-        if (messages.length > 0) yield* messages;
-        else if (!took && !alignment.end) await signal.wait();
+        if (messages.length > 0) yield* messages, await breathe();
+        // Frames past a cut are dropped with no news, while more messages may be there already.
+        else if (!took && !releases && !alignment.end) await signal.wait();
       }
     }
     yield* this.#passTransition(alignment.end);
@@ -111,18 +115,24 @@ export class Merge {
     return batches.map((batch) => messageAt(START, { batch, late: true }));
   }
 
-  /** Only batches are held back. */
-  #takeFromSlowest(): boolean {
+  #takeSome(): boolean {
+    let taken = 0;
+    for (let more; taken * INPUTS_A_MESSAGE < this.#lanes.length && (more = this.#takeFromSlowest());) taken += more;
+    return taken > 0;
+  }
+
+  /** Only batches are held back. Returns how many messages it took. */
+  #takeFromSlowest(): number {
     const slowest = this.#least("progress");
-    let took = false;
+    let took = 0;
     this.#lanes.forEach((lane, rank) => {
       const { inlet } = lane.input;
       if (lane.ended) { while (inlet.take()); }
       else if (inlet.head && (lane.progress <= slowest || !inlet.head.batch)) {
-        this.#take(lane, rank, inlet.take()!), took = true;
+        this.#take(lane, rank, inlet.take()!), took++;
       }
     });
-    if (took) this.#enforceLimit(slowest);
+    if (took > 0) this.#enforceLimit(slowest);
     return took;
   }
 
@@ -163,7 +173,9 @@ export class Merge {
 
   /** Fills the sweep with the earliest frames before `time`. Returns how many each lane has given. */
   #gather(time: number): number[] {
-    const sweep = this.#sweep, start = this.#earliest, wanted = Math.min(SWEEP_BYTES, this.settings.pool.batchBytes);
+    const sweep = this.#sweep,
+      start = this.#earliest,
+      wanted = Math.min(SWEEP_BYTES, GROWTH * this.settings.pool.batchBytes);
     for (;;) {
       const until = Math.min(time, start + this.#span), span = Math.ceil(until - start);
       sweep.clear();

@@ -103,6 +103,8 @@ export const bufferCount = ({ stages, channels }: Pick<Placement, "stages" | "ch
 const BUDGET_BYTES = 160e6;
 /** Channels between machines are deeper, and each of their messages costs more. */
 const CLUSTER_BUDGET_BYTES = 640e6;
+/** With shards a budget is taken several times: a part of a batch costs as much to send as a whole one. */
+const MOST_BUDGETS = 3;
 const LEAST_BATCH_BYTES = 32_000;
 
 const needsOwnThread = (node: PlanNode): boolean => node.lossy || node.actor?.manifest.blocks === true || isLive(node);
@@ -191,6 +193,8 @@ class Placer {
       this.connect(stage, stage = this.#addStage(machines[node][0], node, "any"));
     }
     stage.steps.push(...primer);
+    // Every shard waits for it.
+    if (nodes[node].sharding?.kind === "borders") this.couriers.add(stage);
     if (!nodes[node].actor) return Object.assign(stage, { scattering: "split", split: node });
     // Its parts on different machines share one primer, as they would on one.
     for (const part of cut(run, (before, after) => String(machines[before]) === String(machines[after]))) {
@@ -311,7 +315,8 @@ function batchBytesOf({ stages, channels, layout }: Placer, capacity: number): n
       channels: channels.filter(({ from, to }) => stages[from].machine === machine || stages[to].machine === machine),
     }, capacity)
   );
-  const budget = buffers.length > 1 ? CLUSTER_BUDGET_BYTES : BUDGET_BYTES;
+  const budgets = Math.min(MOST_BUDGETS, channels.reduce((most, { parts }) => Math.max(most, parts), 1));
+  const budget = Math.max(buffers.length > 1 ? CLUSTER_BUDGET_BYTES : 0, budgets * BUDGET_BYTES);
   return Math.max(LEAST_BATCH_BYTES, Math.min(MAX_BATCH_BYTES, Math.floor(budget / Math.max(...buffers))));
 }
 
