@@ -132,9 +132,7 @@ Deno.test("files are split by size, are the same whatever the batches, and leave
   const { files } = await scratch.run(topology), names = trees(), contents = names.map((name) => scratch.read(name));
   assert.deepEqual(names.slice(0, 3), ["Tree_0000.root", "Tree_0001.root", "Tree_0002.root"]);
   assert.ok(contents.every(({ length }) => length <= 1e6) && contents[0].length > 0.8e6);
-  const entries = [];
-  for (const name of names) entries.push(...await readTree(scratch.path(name)));
-  assertHolds(entries, scratch.read("tracked.adf"));
+  assertHolds(await readTree(names.map((name) => scratch.path(name))), scratch.read("tracked.adf"));
   const { checksum } = files.find(({ path }) => path.endsWith(names[1]));
   assert.equal(parseInt(checksum.slice("crc32:".length), 16), crc32(contents[1]));
 

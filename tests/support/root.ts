@@ -1,5 +1,7 @@
 // Reads ROOT files with other people's programs.
 import { spawnSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import { deserialize } from "node:v8";
 
 export const lacksUproot = !Deno.env.get("CI") && spawnSync("python3", ["-c", "import uproot"]).status !== 0;
 
@@ -11,23 +13,19 @@ export function withUproot(folder, code) {
   return JSON.parse(String(stdout));
 }
 
-export async function readObject(path, name) {
-  const { openFile } = await import("jsroot/io");
-  return await (await openFile(Deno.readFileSync(path).buffer)).readObject(name);
+/** Deno fetches all that a lock file names, so jsroot's 200 MB have a program and a lock file of their own. */
+async function withJsroot(request) {
+  const [config, program] = ["deno.json", "read.js"].map((name) =>
+    fileURLToPath(import.meta.resolve(`./jsroot/${name}`))
+  );
+  const args = ["run", "-A", "--quiet", "--config", config, program, JSON.stringify(request)];
+  const { success, stdout, stderr } = await new Deno.Command(Deno.execPath(), { args }).output();
+  if (!success) throw new Error(new TextDecoder().decode(stderr));
+  return deserialize(stdout);
 }
 
-/** By jsroot: an object for each entry, with these branches or all. */
-export async function readTree(path, names, treeName = "TreeMaster") {
-  const { treeProcess, TSelector } = await import("jsroot/tree");
-  const tree = await readObject(path, treeName), selector = new TSelector(), entries = [];
-  const branches = tree.fBranches.arr.filter(({ fName }) => names?.includes(fName) ?? true);
-  for (const branch of branches) selector.addBranch(branch, branch.fName);
-  selector.Process = function () {
-    entries.push(Object.fromEntries(branches.map(({ fName, fTitle }) => {
-      const value = this.tgtobj[fName];
-      return [fName, fTitle.includes("[") ? (typeof value === "object" ? Array.from(value) : [value]) : value];
-    })));
-  };
-  if (tree.fEntries > 0) await treeProcess(tree, selector);
-  return entries;
-}
+/** By jsroot: an object's members. */
+export const readObject = (path, name) => withJsroot({ path, name });
+
+/** By jsroot: an object for each entry of a file or of a list of files, with these branches or all. */
+export const readTree = (path, names, name = "TreeMaster") => withJsroot({ path, name, isTree: true, names });
