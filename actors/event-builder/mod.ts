@@ -46,6 +46,7 @@ export default defineActor({
       .max("1 s").optional(),
   },
   trigger: { gives: [eventPsa, eventData] },
+  check: "start",
   start({ options, catalogue }) {
     const { type } = options;
     if (type !== undefined && !isComposite(type)) {

@@ -23,6 +23,7 @@ export default defineActor({
   memory: ({ spectra, file }) => ({
     [file]: Object.values(spectra).reduce((sum, { x, y }) => sum + BYTES_A_BIN * x.bins * (y?.bins ?? 1), 0),
   }),
+  check: "start",
   start({ options, catalogue, warn }) {
     if (Object.keys(options.spectra).length === 0) throw new InputError("spectra: name at least one spectrum");
     const named = Object.entries(options.spectra).map(([name, { x, y, frame }]) => ({

@@ -7,7 +7,7 @@ import {
   gateOption,
   skipOption,
 } from "../../kernels/calibration/options.ts";
-import { openCalibrations } from "../../runtime/storage/conditions/calibrations.ts";
+import { checkCalibrations, openCalibrations } from "../../runtime/storage/conditions/calibrations.ts";
 import { type CrystalConstants, PILED_UP, preprocessKernel, Preprocessor } from "../../kernels/preprocess/mod.ts";
 import { loadKernel } from "../../runtime/storage/kernels.ts";
 import { type Calibration, fromFolder, fromSimulation } from "./calibration.ts";
@@ -54,6 +54,11 @@ function constantsOf(calibration: Calibration, settings: Settings, warn: (messag
   };
 }
 
+function checkGates(settings: Settings): void {
+  checkGate("core_gate", settings.core_gate);
+  checkGate("fold_gate", settings.fold_gate);
+}
+
 let shared: Promise<Preprocessor> | undefined;
 
 export default defineActor({
@@ -62,9 +67,17 @@ export default defineActor({
   trigger: { needs: [crystal], consumes: [crystal], gives: [ccrystal] },
   stateless: true,
 
+  check({ options, warn }): void {
+    checkGates(options);
+    checkCalibrations(options, {
+      landmarks: [CHANNEL_TABLE],
+      fromFolder: (folder) => constantsOf(fromFolder(folder), options, warn),
+      fromSimulation,
+    }, warn);
+  },
+
   async start({ options, warn }) {
-    checkGate("core_gate", options.core_gate);
-    checkGate("fold_gate", options.fold_gate);
+    checkGates(options);
     const kernel = await (shared ??= loadKernel(preprocessKernel).then(({ module }) => new Preprocessor(module)));
     const prepare = (calibration: Calibration) => ({
       constants: kernel.addCrystal(constantsOf(calibration, options, warn)),

@@ -14,11 +14,12 @@ export default defineActor({
       .optional(),
   },
   capabilities: TABLE_CAPABILITIES,
+  check: "start",
   async start({ options: { file, columns, types, geometry }, catalogue, warn }) {
     const writer = new EventWriter(catalogue, { columns, types, geometry: await readGeometry(geometry) }, warn);
-    const open = await loadFormat(formatOf(file));
+    const format = formatOf(file);
     return {
-      beginRun: () => writer.begin(open(file)),
+      beginRun: async () => writer.begin((await loadFormat(format))(file)),
       batch: ({ batch }) => writer.add(batch),
       close: ({ complete }) => writer.close(complete),
     };

@@ -47,6 +47,7 @@ export default defineActor({
   },
   memory: ({ file }) => ({ [file]: 8 * CLUSTER_BYTES }),
 
+  check: "start",
   start({ options, catalogue, warn }) {
     checkName("tree", options.tree);
     const path = options.geometry, geometry = path ? parsePositionTable(readTextIfPresent(path)!, path) : A180;

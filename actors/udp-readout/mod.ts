@@ -23,6 +23,7 @@ export default defineActor({
     buffer: BUFFER,
   },
   memory: ({ listen, window }) => ({ [`window of ${listen}`]: window }),
+  check: ({ options }) => parseAddress(options.listen),
 
   async start({ options: { listen, endless, patience, window, buffer }, catalogue, warn }) {
     const codec = await traceCodec();

@@ -33,6 +33,7 @@ export default defineActor({
     seed: integer("Decides which datagrams those are.").default(1),
   },
 
+  check: ({ options }) => parseAddress(options.to),
   async start({ options, run, warn }) {
     const onWire = await compressor(options.compress);
     const to = await numeric(parseAddress(options.to)),

@@ -67,6 +67,20 @@ export class Calibrations<Calibration> implements CalibrationSource<Calibration>
     return calibration;
   }
 
+  /** What is wrong in the folders that are otherwise read only when their crystal's first frame comes. */
+  faults(): string[] {
+    if (this.path === SIMULATED || this.#only) return [];
+    const folders = Array.from({ length: layout.CRYSTALS }, (_, crystal) => this.#folderOf(crystal));
+    return folders.filter((path) => this.#isCrystalFolder(path)).flatMap((path) => {
+      try {
+        return this.loader.fromFolder(new Folder(path, this.readText)), [];
+      } catch (error) {
+        if (error instanceof InputError) return [error.message];
+        throw error;
+      }
+    });
+  }
+
   #folderOf(crystal: number): string {
     return `${this.path}/${crystalName(crystal)}`;
   }

@@ -11,13 +11,15 @@ import type { SandboxedNodes } from "./sandboxes.ts";
 
 const LEAST_BATCH_BYTES = 1000;
 
+type Needed = Pick<Setup, "run" | "nodes" | "placement" | "sandboxes">;
+
 export class Starter {
   readonly pool: BatchPool;
   readonly catalogue: Catalogue;
   #sandboxes = new Map<SandboxedNodes, SandboxClient>();
   #started = new Set<number>();
 
-  static async load(setup: Setup, tell: (notice: Notice) => void): Promise<Starter> {
+  static async load(setup: Needed, tell: (notice: Notice) => void): Promise<Starter> {
     const modules = [...new Set(setup.nodes.flatMap(({ actor }) => actor?.module ?? []))];
     const actors = await Promise.all(
       modules.map(async (url): Promise<[string, Actor]> => [url, (await import(url)).default]),
@@ -26,7 +28,7 @@ export class Starter {
   }
 
   private constructor(
-    private readonly setup: Setup,
+    private readonly setup: Needed,
     private readonly actors: Map<string, Actor>,
     private readonly tell: (notice: Notice) => void,
   ) {
@@ -57,6 +59,12 @@ export class Starter {
     if (this.#started.has(node)) client = await client.alive();
     this.#sandboxes.set(link, client), this.#started.add(node);
     return await SandboxedDriver.start(client, planned, context);
+  }
+
+  /** Throws for what a built-in actor can find wrong without a run. */
+  async check(node: number): Promise<void> {
+    const check = this.actors.get(this.setup.nodes[node].actor?.module ?? "")?.check, seen = (): number => 0;
+    await (check === "start" ? this.start(node, seen) : check?.(this.#context(node, seen)));
   }
 
   /** Stands in for an optional actor that could not start: the run begins, and its stream ends as any failed one's. */

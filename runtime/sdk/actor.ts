@@ -94,6 +94,9 @@ export interface Hooks<View extends Frame = Frame> {
   close?(outcome: Outcome): Maybe<void>;
 }
 
+// The type of a method, so that an actor with options of its own is still an `Actor`.
+type Check<Values> = { check(context: Pick<Context<Values>, "options" | "warn">): unknown }["check"];
+
 export interface Actor<Declared extends Options = Options, View extends Frame = Frame> {
   /** One sentence. */
   summary: string;
@@ -128,6 +131,11 @@ export interface Actor<Declared extends Options = Options, View extends Frame = 
   capabilities?: Partial<Record<Capability, string>>;
   /** Bytes that it holds, by name. Actors on one thread that give the same name share them. */
   memory?(options: ValuesOf<Declared>): Maybe<Record<string, number>>;
+  /**
+   * For a built-in actor: throws for the faults that `validate` can find quickly, in its options and small files.
+   * "start" says that its `start` is that quick, and opens nothing.
+   */
+  check?: "start" | Check<ValuesOf<Declared>>;
   /** Loads what the actor needs. It writes nothing yet: the run may still be refused. */
   start(context: Context<ValuesOf<Declared>>): Maybe<Hooks<View>>;
 }

@@ -119,3 +119,15 @@ export function openCalibrations<Calibration>(
   }
   return new Calibrations(calibration, readTextIfPresent, loader);
 }
+
+/** For `validate`. A fault in one of many crystals is only a warning, since the data may not hold that crystal. */
+export function checkCalibrations(
+  settings: CalibrationSettings,
+  loader: Loader<unknown>,
+  warn: (message: string) => void,
+): void {
+  const source = openCalibrations(settings, loader);
+  if (source instanceof Calibrations) {
+    for (const fault of source.faults()) warn(`${fault} (a frame of that crystal would end the run)`);
+  }
+}
