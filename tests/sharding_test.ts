@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { Run } from "../runtime/engine/run.ts";
+import { lacksNats, TestCluster } from "./support/cluster.ts";
 import { concat, CONF, frame, parse, psaFrame, RANC0, range } from "./support/frames.ts";
 import { fuzzing } from "./support/fuzz.ts";
 import { assertSame } from "./support/recording.ts";
@@ -290,4 +291,21 @@ Deno.test("a histogram takes the shards' events without a join", async () => {
     outputs.push(JSON.parse(scratch.text("s.json")));
   }
   assert.deepEqual(outputs[1], outputs[0]);
+});
+
+Deno.test({ name: "shards on two agents give the bytes of one builder", ignore: lacksNats }, async () => {
+  const steps = range(20_000).map((i) => i % 997 ? i * i % 67 : "conf");
+  using scratch = new Scratch(filesOf([steps, steps.toReversed()]));
+  const topologyOf = (sharding) => ({
+    ...TWO_INPUTS({ min_fold: 3, ...sharding }),
+    track: { use: "tracking", from: "build" },
+    save: save("track"),
+  });
+  await scratch.run(topologyOf({}));
+  scratch.write("t.yaml", JSON.stringify({ actors: topologyOf({ shards: 4, slice: "5 us", host: ["a", "b"] }) }));
+  await using cluster = new TestCluster(scratch.folder, false);
+  await cluster.start();
+  const { code, stderr } = await cluster.run("t.yaml", "--out", "spread").ended;
+  assert.equal(code, 0, stderr);
+  assertSame(scratch.read("spread/out.adf"), scratch.read("out.adf"));
 });

@@ -7,7 +7,7 @@ import { Borders } from "../../runtime/engine/shards/borders.ts";
 import { Slicer } from "../../runtime/engine/shards/slicer.ts";
 import { type Actors, chain, read, type Row, save, Workbench } from "./workbench.ts";
 
-const DECAYS = 60_000, DECAYS_A_SECOND = 1.2e6, COPIES = 12;
+const DECAYS = 60_000, DECAYS_A_SECOND = 1.2e6, COPIES = 10;
 /** Of the short input, with a little to spare. */
 const TICKS = 1.02e9 * DECAYS / DECAYS_A_SECOND / layout.TICK_NS;
 const CRYSTALS = "00A..59C", ARRAY_RATE = 9e6;
@@ -75,7 +75,7 @@ export async function* sharding(): AsyncGenerator<Row> {
   using bench = new Workbench();
   yield* partsAlone(await simulate(bench), 8);
   const spectra = { fold: { x: { quantity: "event.fold", to: 50, bins: 50 } } };
-  for (const [shards, workers] of [[1, 1], [2, 1], [8, 1], [1, 2], [2, 2]]) {
+  for (const [shards, workers] of [[1, 1], [2, 1], [8, 1], [2, 2]]) {
     const building = (folder: string): Actors =>
       chain({
         read: { ...read(`${folder}/\${each}.adf`), each: CRYSTALS },
