@@ -35,10 +35,11 @@ export interface Search {
 
 const PEAKS_TRIED = 12, LINES_TRIED = 7;
 /** In keV. */
-const usualOffsetOf = ({ lines }: Source): number => Math.min(60, 0.04 * lines.at(-1)!.keV);
+const GREATEST_USUAL_OFFSET = 60;
+const usualOffsetOf = ({ lines }: Source): number => Math.min(GREATEST_USUAL_OFFSET, 0.04 * lines.at(-1)!.keV);
 /** A peak may lie this share of its width from its line. */
 const TOLERANCE = 0.5;
-/** So many lines confirm one another, whatever the offset. */
+/** So many lines confirm one another, whatever the offset. One fewer do up to the greatest that is usual. */
 const LINES_FOR_ANY_OFFSET = 6;
 const LEAST_SHARE_FOUND = 0.55, LEAST_LINES = 3;
 /** Lines under this strength are often missing or mixed with others. */
@@ -100,14 +101,18 @@ function lacksLines(match: Match, { source, histogram }: Search): boolean {
   const inRange = source.lines.filter(({ keV }) => keV < energyAt(match, histogram.x.to));
   const main = source.lines.filter(({ strength }) => strength >= MAIN_LINE).length;
   const hasLargeOffset = Math.abs(match.offset) > usualOffsetOf(source);
-  const least = hasLargeOffset ? LINES_FOR_ANY_OFFSET : Math.min(LEAST_LINES, Math.max(main, 2), source.lines.length);
+  const least = hasLargeOffset
+    ? LINES_FOR_ANY_OFFSET - +(Math.abs(match.offset) <= GREATEST_USUAL_OFFSET)
+    : Math.min(LEAST_LINES, Math.max(main, 2), source.lines.length);
   return match.pairs.length < least || match.score < LEAST_SHARE_FOUND * sum(inRange.map(({ strength }) => strength));
 }
 
 /** Efficiency changes smoothly, so neighbouring lines' areas follow their strengths. */
 function hasWrongAreas({ pairs }: Match, { source }: Search): boolean {
+  // Where a weak line is needed to confirm the others, it must not be just any bump.
+  const leastStrength = pairs.length <= LEAST_LINES + 1 ? 0 : MAIN_LINE;
   const compared = pairs.filter(({ line }) =>
-    source.lines.length <= LEAST_LINES || line.strength >= MAIN_LINE && line.keV > SOFT_KEV
+    source.lines.length <= LEAST_LINES || line.strength >= leastStrength && line.keV > SOFT_KEV
   );
   return compared.some(({ line, peak }, index) => {
     const lower = compared.findLast((other, at) => at < index && other.line.isotope === line.isotope);
@@ -153,6 +158,16 @@ function hasStrangers(match: Match, { source, peaks, binWidth }: Search): boolea
   return strangers.length > checks || sum(strangers.map(({ counts }) => counts)) > checks * sum(areas);
 }
 
+/** With nothing else to confirm the scale, the width must be that of a detector in fair health. */
+function isLoneLineShaped({ centre, fwhm }: Peak, scale: Scale, binWidth: number): boolean {
+  const keV = energyAt(scale, centre), width = scale.gain * fwhm;
+  return width > 0.3 + 0.02 * Math.sqrt(keV) && width < 4.5 + 0.004 * keV + 2 * scale.gain * binWidth;
+}
+
+/** X-rays may stand beside a lone line, but do not tower over it. */
+const isDwarfed = (line: Peak, { peaks }: Search): boolean =>
+  peaks.some(({ centre, fwhm, counts }) => counts > 10 * line.counts && fwhm < line.fwhm && centre > line.centre / 8);
+
 function objectionTo(match: Match, search: Search): string | undefined {
   if (lacksLines(match, search)) return "too few of its lines match a peak";
   const [{ peak }, second] = match.pairs;
@@ -160,6 +175,8 @@ function objectionTo(match: Match, search: Search): string | undefined {
   if (!second && hasEdgeElsewhere(search.histogram, peak.centre, match.pairs[0].line.keV)) {
     return "the peak's Compton edge is that of another line";
   }
+  if (!second && !isLoneLineShaped(peak, match, search.binWidth)) return "the peak's width is that of another line";
+  if (!second && isDwarfed(peak, search)) return "strong peaks are left over";
   if (hasWrongAreas(match, search)) return "the peaks that match have the wrong areas";
   if (hasStrangers(match, search)) return "strong peaks are left over";
   if (missesLine(match, search)) return "a line that should show is missing";

@@ -81,6 +81,25 @@ Deno.test("another source is refused", () => {
   assert.match(calibrate(alone, "137Cs"), /Compton edge is that of another line/);
 });
 
+Deno.test("a chance bump confirms no source, and a lone line needs a detector's width", () => {
+  const random = seededRandom("lookalikes");
+  const mixture = (...parts) => {
+    const means = parts.map(([source, area]) => expectedCounts({ source, gain: 0.25, area }));
+    return means[0].map((_, bin) => poisson(random, means.reduce((sum, mean) => sum + mean[bin], 0)));
+  };
+  // At 0.45 of the gain, these are 228Th's 239, 583 and 727 keV.
+  assert.match(calibrate(mixture(["22Na", 3e5], ["1592.5keV", 2000]), "228Th"), /does not look like/);
+  assert.match(
+    calibrate(madeUpCounts(random, { source: "661.657keV", gain: 0.25, area: 5000, fwhm: 12 }), "137Cs"),
+    /width/,
+  );
+});
+
+Deno.test("133Ba's five lines allow an offset of tens of keV", () => {
+  const counts = madeUpCounts(seededRandom("barium"), { source: "133Ba", gain: 0.1, offset: -35, area: 20_000 });
+  near(calibrate(counts, "133Ba").offset, -35, 0.3);
+});
+
 Deno.test("spectra without lines are refused", () => {
   const random = seededRandom("noise"),
     spectrum = (count) => Float64Array.from({ length: 8192 }, (_, bin) => count(bin));
