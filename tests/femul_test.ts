@@ -4,6 +4,7 @@ import { cpSync, existsSync, globSync } from "node:fs";
 import { crystalId, crystalName } from "agaflow";
 import { realCrystals } from "./support/calibration.ts";
 import { replayDirectory, simulateRun } from "./support/femul.ts";
+import { psaFrame } from "./support/frames.ts";
 import { near } from "./support/numbers.ts";
 import { readObject, readTree } from "./support/root.ts";
 import { Scratch } from "./support/run.ts";
@@ -87,6 +88,10 @@ Deno.test("a list of runs is replayed with one Conf, goes on past a bad run, and
   assert.deepEqual(await replay(), [0, "already complete", "complete", "complete"]);
   assert.deepEqual(scratch.list("out/2/Out/Analysis"), ["Tree_0000.root"]);
   assert.deepEqual(await readTree(scratch.path(`out/2/${TREE}`)), await readTree(scratch.path(`out/1/${TREE}`)));
+
+  scratch.write("runs/2/Data/00B/psa_0001.adf", psaFrame(2 ** 45));
+  assert.deepEqual(await replay(), [1, "already complete", "refused", "already complete"]);
+  Deno.removeSync(scratch.path("runs/2/Data/00B/psa_0001.adf"));
 
   scratch.write("Conf/00A/PostPSAFilter.conf", "RecalCC 0 1.1");
   assert.deepEqual(await replay(), [2, "refused", "refused", "refused"]);

@@ -73,6 +73,10 @@ Deno.test("a pattern is read in natural order, and a chain to its end", async ()
     copy({ ...chain, "psa_0004.adf": hits(5, 1) }, { files: "psa_0000.adf", chain: true }),
     /psa_0003\.adf is missing/,
   );
+  await assert.rejects(
+    copy({ ...chain, "psa_0003.adf.gz": hits(5, 1) }, { files: "psa_0000.adf", chain: true }),
+    /psa_0003\.adf\.gz is not compressed as psa_0000\.adf is/,
+  );
 });
 
 Deno.test("order: time merges the chains of several crystals", async () => {

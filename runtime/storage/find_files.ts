@@ -39,9 +39,18 @@ export function findChain(first: string): string[] {
     throw new InputError(`${first} starts no chain: its name needs a number of four digits, as in psa_0000.adf`);
   }
   const [, prefix, digits, suffix] = parts, start = Number(digits);
-  const numbers = [...Deno.readDirSync(dirname(first))].map(({ name }) => CHAIN_MEMBER.exec(name))
-    .filter((other) => other?.[1] === prefix && other[3] === suffix).map((other) => Number(other![2]))
-    .filter((number) => number >= start).sort((a, b) => a - b);
+  const plain = (ending: string): string => ending.replace(/\.(zst|gz)$/, "");
+  const alike = [...Deno.readDirSync(dirname(first))].map(({ name }) => CHAIN_MEMBER.exec(name))
+    .filter((other) => other !== null)
+    .filter((other) => other[1] === prefix && plain(other[3]) === plain(suffix) && Number(other[2]) >= start);
+  const numbers = alike.filter((other) => other[3] === suffix).map((other) => Number(other[2])).sort((a, b) => a - b);
+  // In a folder that is compressed in part, the chain would otherwise end early.
+  const own = new Set(numbers), stray = alike.find((other) => !own.has(Number(other[2])));
+  if (stray) {
+    throw new InputError(
+      `${join(dirname(first), stray[0])} is not compressed as ${basename(first)} is. Store the chain's files alike.`,
+    );
+  }
   const nameOf = (number: number): string =>
     join(dirname(first), prefix + String(number).padStart(digits.length, "0") + suffix);
   const gap = numbers.findIndex((number, index) => number !== start + index);

@@ -4,6 +4,7 @@ import { join, parse } from "node:path";
 import * as v from "valibot";
 import { InputError } from "../../adf/error.ts";
 import { pathsIn } from "../../sdk/access.ts";
+import { findChain } from "../../storage/find_files.ts";
 import { readSha256, sha256 } from "../../storage/fingerprints.ts";
 import { writeOutputFile } from "../../storage/output_file.ts";
 import { laterInSeries } from "../../storage/output_series.ts";
@@ -34,7 +35,9 @@ function digestOf({ nodes }: Plan): string {
   const actors = nodes.map(({ name, use, actor, options, inputs, policy }) => {
     const { inputPath, inputFiles } = pathsIn(actor?.manifest.options ?? {}, actor ? options : {});
     for (const path of inputPath) if (!states.has(path)) states.set(path, stateOf(path, FOLDER_DEPTH));
-    return [name, use, actor?.plugin?.hash, options, inputs, policy, inputFiles.map((path) => statSync(path).size)];
+    // A file that joins a reader's chain later, as a copy from the archive goes on, is new data.
+    const files = use === "adf-reader" && options.chain ? inputFiles.flatMap(findChain) : inputFiles;
+    return [name, use, actor?.plugin?.hash, options, inputs, policy, files.map((path) => statSync(path).size)];
   });
   return sha256(JSON.stringify([actors, [...states]]));
 }
