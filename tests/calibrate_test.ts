@@ -69,7 +69,10 @@ Deno.test("a damaged array with unknown electronics is calibrated to nearly a pe
   });
 
   await test.step("the segments' times, and the ancillary's", async () => {
+    const merger = "keyIn event:data:psa\nKeyIn event:ranc\nTstampCorrect 0 19\n";
+    scratch.write("Conf/Merger/EventMerger.conf", `${merger}timestampcorrect 1 5`);
     const [ancillary, ...segments] = await step("time", "raw.adf");
+    assert.equal(scratch.text(`Conf/${ancillary.file}`), `${merger}TstampCorrect         1 ${ancillary.ticks + 19}\n`);
     assert.deepEqual([ancillary.ancillary, Math.abs(ancillary.offset + 730_000) <= 20], ["data:ranc0", true]);
     // The preamplifiers' rise times differ by 2 ns, which counts as delay too.
     const errors = segments.toSpliced(DEAD, 1).map(({ crystal, segment, shift }) =>
@@ -115,7 +118,7 @@ Deno.test("a damaged array with unknown electronics is calibrated to nearly a pe
   });
 });
 
-Deno.test("a drift is followed, and undone through the conditions database", async () => {
+Deno.test("a drift is followed, and undone through the conditions database or a folder", async () => {
   using scratch = new Scratch({
     "Conf/00A/PostPSAFilter.conf": "\ufeff# kept\r\nrecalcc 0 0.999\r\nForceSegmentsToCore",
   });
@@ -147,6 +150,10 @@ Deno.test("a drift is followed, and undone through the conditions database", asy
   near(peakOf(own).centre, HIGH, 0.1);
   near(peakOf(own).fwhm / peakOf(other).fwhm, 1, 0.08);
   near(peakOf(own.filter(({ timestamp }) => timestamp > 1e9 && timestamp < 2e9)).centre, HIGH, 0.15);
+
+  await calibrate(scratch, ...args.slice(0, -2), "-o", "Folder");
+  const fromFolder = framesOf(await run(postPsa, hits, { calibration: scratch.path("Folder") }), psa);
+  fromFolder.forEach((frame, index) => near(hitSum(frame), hitSum(corrected[index]), 0.002));
 });
 
 Deno.test("an offset is found far off and among chance coincidences, but not where there is none or no choice", () => {

@@ -1,4 +1,4 @@
-import { choice, defineActor, flag, integer, layout, length, psa, type PsaView } from "agaflow";
+import { choice, defineActor, flag, FrameError, integer, layout, length, psa, type PsaView } from "agaflow";
 import { isOutside } from "../../kernels/calibration/mod.ts";
 import { calibrationOptions, checkGate, coreGateOption, skipOption } from "../../kernels/calibration/options.ts";
 import { type Calibration, fromFolder, fromSimulation, LANDMARKS } from "../../kernels/calibration/post_psa.ts";
@@ -7,21 +7,25 @@ import {
   checkSegments,
   correctTrapping,
   doubtAbout,
+  uncorrectedFor,
   withoutLambdas,
 } from "../../kernels/calibration/trapping.ts";
 import { openCalibrations } from "../../runtime/storage/conditions/calibrations.ts";
 import { forceToCore, recalibrateCore, recalibrateSegments, renumber, shiftTimes, smear } from "./corrections.ts";
 
 const GRID_CELL_MM = 2;
+/** A crystal with fewer among the first is judged by those of all. */
+const FRAMES_FOR_A_VERDICT = 10;
 
 export default defineActor({
   summary: "Corrects the energies and times of hits: neutron damage, recalibration, time shifts.",
   options: {
     ...calibrationOptions,
-    skip: skipOption(["trapping", "recalibration", "time_shift"]),
+    skip: skipOption(["trapping", "recalibration", "drift", "time_shift"]),
     unfit_trapping: choice(
-      "What to do with trapping lambdas that do not fit the hits: end the run, or go without them and say so.",
-      ["refuse", "skip"],
+      "If trapping lambdas do not fit the hits: end the run, or go without them and say so; always, or only where the " +
+        "hits carry no sensitivities.",
+      ["refuse", "skip", "skip_insensitive"],
     ).default("refuse"),
     force_to_core: flag(
       "Scales a crystal's hits so that they add up to its core. By default, as the folder says; yes for `simulated`.",
@@ -36,10 +40,14 @@ export default defineActor({
   stateless: true,
   primed: true,
 
-  start({ options, warn }) {
+  start({ name, options, warn }) {
     checkGate("core_gate", options.core_gate);
     const { skip } = options, shiftsTimes = !skip.includes("time_shift");
-    const wanted = { trapping: !skip.includes("trapping"), recalibration: !skip.includes("recalibration") };
+    const wanted = {
+      trapping: !skip.includes("trapping"),
+      recalibration: !skip.includes("recalibration"),
+      drift: !skip.includes("drift"),
+    };
     const unchecked = (calibration: Calibration) => ({ ...calibration, fits: false });
     const crystals = openCalibrations(options, {
       landmarks: LANDMARKS,
@@ -49,14 +57,25 @@ export default defineActor({
     /** By crystal. They are kept, since a calibration that takes over later in the run must fit them too. */
     let firstFrames = new Map<number, PsaView[]>();
 
-    const lenient = options.unfit_trapping === "skip";
+    const lenient = options.unfit_trapping !== "refuse";
 
     function fitted(trapping: NonNullable<Calibration["trapping"]>, frame: PsaView): Calibration["trapping"] {
       const own = firstFrames.get(frame.crystal);
       if (!lenient) return checkFit(own ?? [], trapping, frame), trapping;
-      const doubt = doubtAbout(own ?? [...firstFrames.values()].flat(), trapping);
-      if (doubt) warn(doubt);
-      return doubt ? withoutLambdas(trapping) : trapping;
+      const isShown = own !== undefined && own.length >= FRAMES_FOR_A_VERDICT;
+      const doubt = doubtAbout(isShown ? own : [...firstFrames.values()].flat(), trapping);
+      if (!doubt) return trapping;
+      if (!doubt.isInsensitive && options.unfit_trapping !== "skip") {
+        throw new FrameError(
+          `${trapping.namedAt ? `${trapping.namedAt}: TrappingFile cannot be honoured: ` : ""}${doubt.reason}. ` +
+            `Fit new ones with "agaflow calibrate trapping", or go without: --set ${
+              name.split("/")[0]
+            }.unfit_trapping=skip`,
+          frame.offset,
+        );
+      }
+      warn(uncorrectedFor(doubt));
+      return withoutLambdas(trapping);
     }
 
     return {
@@ -75,6 +94,7 @@ export default defineActor({
         checkSegments(frame);
         if (calibration.trapping) correctTrapping(frame, calibration.trapping, lenient);
         if (coreRecalibration) recalibrateCore(frame, coreRecalibration);
+        if (calibration.drift) frame.coreEnergy *= calibration.drift.gainAt(frame);
         if (segmentRecalibration) recalibrateSegments(frame, segmentRecalibration);
         if (isOutside(frame.coreEnergy, options.core_gate ?? calibration.coreGate)) {
           return out.reject("core energy outside the gate");

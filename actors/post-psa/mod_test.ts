@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { crystalId, layout, psa } from "agaflow";
 import { framesOf, makeFrames, runActor } from "agaflow/testing";
-import { formatRecalibration, formatTrapping } from "../../kernels/calibration/mod.ts";
+import { DriftTable, formatRecalibration, formatTrapping } from "../../kernels/calibration/mod.ts";
 import { REAL_CONF, realCrystals } from "../../tests/support/calibration.ts";
 import { concat } from "../../tests/support/frames.ts";
+import { damagedText, fuzz } from "../../tests/support/fuzz.ts";
 import { mean, near, times } from "../../tests/support/numbers.ts";
 import { Scratch } from "../../tests/support/run.ts";
 import { lacksShared } from "../../tests/support/shared.ts";
@@ -82,6 +83,37 @@ Deno.test("on request, lambdas that do not fit are left out with their second ga
   assertEnergies(frames[0], [1000, 1002 / 0.998]);
   assertEnergies(frames[9], [1000, 1002]);
   assert.equal(warnings, "");
+});
+
+Deno.test("where only hits without sensitivities may go uncorrected, a misfit names its line", async () => {
+  const options = { unfit_trapping: "skip_insensitive" },
+    settings = { [SETTINGS]: "Verbose\nTrappingFile Trapping.cal" };
+  const lambdas = { before: { segment: 1, core: 1 }, electronPath: Infinity, holePath: 100 };
+  const files = {
+    ...settings,
+    "Trapping.cal": formatTrapping(times(36, () => ({ ...lambdas, after: { segment: 0.998, core: 0.998 } }))),
+  };
+  const withLoss = async (loss) =>
+    (await correct(files, framesWith([[0, 1000, [0, -100 * loss, 0, -100 * loss]]]), options))[0];
+  assertEnergies(await withLoss(0), [1000, 1000]);
+  assertEnergies(await withLoss(0.002), [1000, 1000]);
+  await assert.rejects(withLoss(0.05), /PostPSAFilter.conf:2: TrappingFile cannot be .* 5\.0 %.*unfit_trapping=skip/);
+  // Small enough to be damage, but the second gains were not made for it.
+  await assert.rejects(withLoss(0.015), /would move these by 1\.3 %/);
+});
+
+Deno.test("a drift table gives each frame its interval's gain, or the nearest, and refuses another run's", async () => {
+  const files = (table) => ({ [SETTINGS]: "RecalCC 10 1\nTimeEvoCC t.conf\nForceSegmentsToCore", "t.conf": table });
+  const table = "\ufeff# header\r\n0 2 1.1\r\n2\t4 0\r\n\r\n4 6 0\r\n7 9 1.2";
+  const frames = (count) => framesWith([[0, 500]], { count });
+  (await correct(files(table), frames(12))).forEach((frame, timestamp) =>
+    assertEnergies(frame, Array(2).fill(timestamp < 5 ? 1111 : 1212))
+  );
+  await assert.rejects(correct(files(table), frames(13)), /t.conf has no gain for timestamp 12.*"skip: drift"/);
+  assertEnergies((await correct(files(table), frames(13), { skip: "drift" }))[12], [1010, 1010]);
+  await assert.rejects(correct(files("5 9 1\n0 4 1"), frames(1)), /t.conf:2: the intervals must be in order/);
+  await assert.rejects(correct(files("0 9 0"), frames(1)), /no interval with a gain/);
+  await fuzz(damagedText(table), (text) => new DriftTable(text, "t.conf").gainAt({ timestamp: 3, offset: 0 }));
 });
 
 Deno.test("a gain may stand alone, a line may come twice, and a crystal may be renumbered", async () => {

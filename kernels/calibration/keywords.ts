@@ -29,6 +29,7 @@ export const POST_PSA_KEYWORDS = {
   RecalEnergy2: 1,
   RecalCC: [1, 2],
   RecalSG: [1, 2],
+  TimeEvoCC: 1,
   TimeShiftCC: 1,
   ForceSegmentsToCore: 0,
   SmearPos: 1,

@@ -8,3 +8,6 @@ export const POST_PSA_SETTINGS = "PostPSAFilter.conf";
 export const USUAL_INVERSE_CROSSTALK = "xinv_1325-1340.cal";
 export const USUAL_TRAPPING = "Trapping.cal";
 export const USUAL_RECALIBRATION = "RecalEnergy2.cal";
+
+/** Applied only where the settings name it, since it holds for one run. */
+export const USUAL_DRIFT = "TimeEvoCC.conf";

@@ -2,6 +2,7 @@
 import { layout } from "../../runtime/adf/mod.ts";
 import type { Row } from "../common/text_table.ts";
 import type { SimulatedCrystal } from "../digitiser/simulated_crystal.ts";
+import { DriftTable } from "./drift.ts";
 import type { Folder } from "./folder.ts";
 import { type Gate, parseKeywords, POST_PSA_KEYWORDS, readGate, readRecalibrationKeyword } from "./keywords.ts";
 import { POST_PSA_SETTINGS, USUAL_RECALIBRATION, USUAL_TRAPPING } from "./names.ts";
@@ -10,10 +11,11 @@ import { parseRecalibration, parseTrapping, type Recalibration, type Trapping } 
 export const LANDMARKS = [POST_PSA_SETTINGS, USUAL_TRAPPING, USUAL_RECALIBRATION];
 
 export interface Calibration {
-  /** By segment. `file` is absent for the simulator's, which is known to fit. */
-  trapping?: { segments: Trapping[]; file?: string };
+  /** By segment. `file` is absent for the simulator's, which is known to fit. `namedAt` is a line of the settings. */
+  trapping?: { segments: Trapping[]; file?: string; namedAt?: string };
   segmentRecalibration?: Recalibration[];
   coreRecalibration?: Recalibration;
+  drift?: DriftTable;
   timeShiftNs: number;
   forcesToCore: boolean;
   smearsGridPoints: boolean;
@@ -25,6 +27,7 @@ export interface Calibration {
 export interface Wanted {
   trapping: boolean;
   recalibration: boolean;
+  drift?: boolean;
 }
 
 const UNCHANGED: Recalibration = { offset: 0, gain: 1 };
@@ -62,6 +65,7 @@ export function fromFolder(folder: Folder, wanted: Wanted): Calibration {
     const parse = (text: string, file: string): Calibration["trapping"] => ({
       segments: parseTrapping(text, file),
       file,
+      namedAt: settings?.TrappingFile && `${settings.TrappingFile.path}:${settings.TrappingFile.line}`,
     });
     calibration.trapping = read(settings?.TrappingFile, USUAL_TRAPPING, parse);
   }
@@ -70,6 +74,9 @@ export function fromFolder(folder: Folder, wanted: Wanted): Calibration {
     const own = read(settings?.RecalEnergy2, USUAL_RECALIBRATION, parseRecalibration);
     const all = readRecalibration(settings?.RecalSG);
     calibration.segmentRecalibration = bySegment((segment) => combined(own?.[segment], all));
+  }
+  if (wanted.drift && settings?.TimeEvoCC) {
+    calibration.drift = folder.required(settings.TimeEvoCC.fields[1], (text, path) => new DriftTable(text, path));
   }
   return calibration;
 }

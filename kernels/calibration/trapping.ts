@@ -12,6 +12,8 @@ const CORE = 0, SEGMENT = 2;
 const GREATEST_TYPICAL_CORRECTION = 0.02;
 /** For crystals that the first frames do not show well enough. */
 const GREATEST_CORRECTION = 0.1;
+/** Of the correction and the second gain together, which should leave the peaks where they were. */
+const GREATEST_NET_SHIFT = 0.005;
 const HITS_FOR_A_MEDIAN = 10;
 
 const isDamaged = ({ electronPath, holePath }: Trapping): boolean => electronPath < Infinity || holePath < Infinity;
@@ -98,25 +100,41 @@ export function checkFit(frames: PsaView[], { segments, file }: Damage, blamed: 
   }
 }
 
+export interface Doubt {
+  reason: string;
+  /** No lambda would change such hits, so nothing is lost by going without. */
+  isInsensitive: boolean;
+}
+
 /**
  * Why the lambdas cannot be used on hits like these, if so. Every hit is tried in every damaged segment, so that a
- * crystal with a single frame to show gets a verdict too.
+ * crystal with few frames to show gets a verdict too.
  */
-export function doubtAbout(frames: PsaView[], { segments, file }: Damage): string | undefined {
-  const damaged = segments.filter(isDamaged), losses: number[] = [];
+export function doubtAbout(frames: PsaView[], { segments, file }: Damage): Doubt | undefined {
+  const damaged = segments.filter(isDamaged), losses: number[] = [], shifts: number[] = [];
   let sensitive = false;
   if (!file || damaged.length === 0) return undefined;
   for (const frame of frames) {
     for (let index = 0; index < frame.hitCount; index++) {
       const hit = frame.hit(index);
       sensitive ||= isSensitive(hit);
-      for (const trapping of damaged) losses.push(lossOf(hit, SEGMENT, trapping));
+      for (const trapping of damaged) {
+        const loss = lossOf(hit, SEGMENT, trapping), gain = trapping.after.segment;
+        losses.push(loss);
+        if (gain !== 0 && gain !== 1) shifts.push(gain / (1 - loss) - 1);
+      }
     }
   }
   // This holds for a whole array at once, and warnings with one text are shown once.
-  if (!sensitive) return "neutron damage is not corrected where the first hits carry no trapping sensitivities";
-  const typical = median(losses);
-  if (typical >= 0 && typical <= GREATEST_TYPICAL_CORRECTION) return undefined;
-  return `neutron damage is not corrected by ${file}: its lambdas fit another PSA's hits, and would move these by ` +
-    `${(100 * typical).toFixed(1)} %`;
+  if (!sensitive) return { reason: "the first hits carry no trapping sensitivities", isInsensitive: true };
+  const typical = median(losses), isPlausible = typical >= 0 && typical <= GREATEST_TYPICAL_CORRECTION;
+  const shift = isPlausible && shifts.length > 0 ? median(shifts) : 0;
+  if (isPlausible && Math.abs(shift) <= GREATEST_NET_SHIFT) return undefined;
+  const percent = (100 * (isPlausible ? shift : typical)).toFixed(1);
+  return {
+    reason: `the lambdas of ${file} fit another PSA's hits, and would move these by ${percent} %`,
+    isInsensitive: false,
+  };
 }
+
+export const uncorrectedFor = ({ reason }: Doubt): string => `neutron damage is not corrected where ${reason}`;

@@ -91,11 +91,16 @@ export class Damage {
       values = this.#unknowns;
     const peak = (spectrum: Histogram, gain: number, widening: number): Fit | undefined =>
       fitLine(spectrum, source, line, { gain, offset: 0 }, widening * found.fwhm!);
+    // The first gains put the uncorrected peaks in their places, and the second take back the correction's mean shift.
+    const first = { segment: found.gain * ratio, core: found.gain };
     const segments = Array.from({ length: SEGMENTS }, (_, segment) => ({
-      before: { segment: 1, core: 1 },
+      before: first,
       electronPath: 1 / values[ELECTRONS + segment],
       holePath: 1 / values[HOLES + segment],
-      after: { segment: values[SEGMENT_GAIN + segment], core: values[CORE_GAIN + segment] },
+      after: {
+        segment: values[SEGMENT_GAIN + segment] / first.segment,
+        core: values[CORE_GAIN + segment] / first.core,
+      },
     }));
     return {
       segments,

@@ -58,6 +58,12 @@ export class Conf {
     return bytes && new TextDecoder().decode(bytes);
   }
 
+  /** The path and text of each file of this name. */
+  named(name: string): [string, string][] {
+    return [...this.#files].filter(([path]) => basename(path) === name)
+      .map(([path, read]) => [path, new TextDecoder().decode(read())]);
+  }
+
   folder(crystal: number): formats.Folder {
     const path = join(this.path ?? "", crystalName(crystal));
     return new formats.Folder(path, (file) => this.text(crystal, file.slice(path.length + 1)));

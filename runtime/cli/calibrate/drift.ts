@@ -1,4 +1,10 @@
-import { formatRecalibrationKeyword, POST_PSA_SETTINGS } from "../../../kernels/calibration/mod.ts";
+import {
+  type DriftInterval,
+  formatDrift,
+  formatRecalibrationKeyword,
+  POST_PSA_SETTINGS,
+  USUAL_DRIFT,
+} from "../../../kernels/calibration/mod.ts";
 import { Drift, type Interval } from "../../../kernels/calibrator/drift.ts";
 import { readSource } from "../../../kernels/calibrator/sources.ts";
 import { crystalName, InputError, layout, psa } from "../../adf/mod.ts";
@@ -14,9 +20,11 @@ const TICKS_A_MINUTE = 60e9 / layout.TICK_NS;
 /** 0 where there is none. */
 const gainOf = ({ calibration }: Interval): number => typeof calibration === "string" ? 0 : calibration.gain;
 
-const formatTimeEvolution = (intervals: Interval[]): string =>
-  "# first timestamp, last timestamp, core gain (0 where the fit failed)\n" +
-  intervals.map((interval) => `${interval.from} ${interval.until - 1} ${gainOf(interval).toFixed(7)}\n`).join("");
+const rowOf = (interval: Interval): DriftInterval => ({
+  first: interval.from,
+  last: interval.until - 1,
+  gain: gainOf(interval),
+});
 
 function resultOf(crystal: number, intervals: Interval[], fitted: Interval[]): Result {
   const gains = fitted.map(gainOf), [least, greatest] = [Math.min(...gains), Math.max(...gains)];
@@ -69,9 +77,9 @@ export async function drift(inputs: string[], flags: JobFlags & { source: string
       fitted = intervals.filter(gainOf),
       { offset, gain } = calibration.coreRecalibration!;
     if (fitted.length === 0) return `no interval has a fit: ${intervals[intervals.length >> 1].calibration}`;
-    conf.set(`${crystalName(crystal)}/TimeEvoCC.conf`, formatTimeEvolution(intervals));
-    // The database refuses a gap, so the settings must also be there for all other times.
-    if (flags.database) conf.setPostPsa(crystal, {});
+    conf.set(`${crystalName(crystal)}/${USUAL_DRIFT}`, formatDrift(intervals.map(rowOf)));
+    // A database gets the gains in RecalCC instead. It refuses a gap, so it needs the settings for all other times too.
+    conf.setPostPsa(crystal, { TimeEvoCC: flags.database ? undefined : USUAL_DRIFT });
     for (const { from } of flags.database ? intervals : []) {
       const factor = gainOf(fitted.reduce((a, b) => Math.abs(b.from - from) < Math.abs(a.from - from) ? b : a));
       const RecalCC = formatRecalibrationKeyword({ offset: factor * offset, gain: factor * gain });

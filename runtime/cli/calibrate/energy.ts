@@ -152,6 +152,7 @@ function setRecalibration(conf: Conf, crystal: number, gains: ChannelGain[]): vo
     RecalEnergy2: formats.USUAL_RECALIBRATION,
     RecalCC: formats.formatRecalibrationKeyword(core),
     RecalSG: undefined,
+    TimeEvoCC: undefined,
   });
   conf.set(
     `${crystalName(crystal)}/${formats.USUAL_RECALIBRATION}`,

@@ -1,6 +1,12 @@
 // data:psa frames on their way into a fit.
 import { fromFolder, type Wanted } from "../../../kernels/calibration/post_psa.ts";
-import { checkSegments, correctTrapping, doubtAbout, withoutLambdas } from "../../../kernels/calibration/trapping.ts";
+import {
+  checkSegments,
+  correctTrapping,
+  doubtAbout,
+  uncorrectedFor,
+  withoutLambdas,
+} from "../../../kernels/calibration/trapping.ts";
 import { type Batch, psa, type PsaView } from "../../adf/mod.ts";
 import { framesOf } from "../../sdk/testing.ts";
 import { warn } from "../adf/select.ts";
@@ -21,7 +27,7 @@ export class Corrector {
     if (!calibration.trapping) return;
     if (!this.#isChecked) {
       const doubt = doubtAbout(framesOf(batch.frames, psa), calibration.trapping);
-      if (doubt) warn(doubt), calibration.trapping = withoutLambdas(calibration.trapping);
+      if (doubt) warn(uncorrectedFor(doubt)), calibration.trapping = withoutLambdas(calibration.trapping);
       this.#isChecked = true;
     }
     correctTrapping(frame, calibration.trapping, true);

@@ -8,6 +8,7 @@ import {
   ccrystal,
   crystal as raw,
   crystalName,
+  eventData,
   type Frame,
   type FrameType,
   InputError,
@@ -22,6 +23,7 @@ import { fitPlot, scatterPlot, spectrumPlot } from "../../web/calibration_plot.t
 import { catalogue } from "../adf/select.ts";
 import type { Conf } from "./conf.ts";
 import { ByCrystal, crystalFailure, Job, type JobFlags, type Result } from "./job.ts";
+import { setQueueOffset } from "./merger.ts";
 
 const { SAMPLE_NS, TICK_NS } = layout;
 const MOST_CRYSTAL_TIMES = 100_000, MOST_ANCILLARY_TIMES = 1_000_000;
@@ -84,15 +86,27 @@ function crystalResults(conf: Conf, crystals: { crystal: number; times: Sample; 
   });
 }
 
-function ancillaryResult(id: number, times: Sample, array: Float64Array, range: number): Result {
+/** `keep` returns the file that it has put the offset in. */
+function ancillaryResult(
+  id: number,
+  times: Sample,
+  array: Float64Array,
+  range: number,
+  keep: (name: string, ticks: number) => string | undefined,
+): Result {
   const found = findOffset(times.values, array, range), name = catalogue.nameOf(id);
   const identity = { group: "ancillaries", name, isPrinted: true, values: { ancillary: name } };
   if (typeof found === "string") return { ...identity, reason: found };
-  const { fit, spectrum } = found, ticks = Math.round(-fit.centre / TICK_NS), offset = TICK_NS * ticks;
+  const { fit, spectrum } = found,
+    ticks = Math.round(-fit.centre / TICK_NS),
+    offset = TICK_NS * ticks,
+    file = keep(name, ticks);
   return {
     ...identity,
-    values: { ancillary: name, offset, ticks, fwhm: fit.fwhm, coincidences: fit.counts },
-    text: `offset ${offset} ns (${ticks} ticks), FWHM ${fit.fwhm.toFixed(0)} ns`,
+    values: { ancillary: name, offset, ticks, file, fwhm: fit.fwhm, coincidences: fit.counts },
+    text: `offset ${offset} ns (${ticks} ticks), FWHM ${fit.fwhm.toFixed(0)} ns; ${
+      file ? `put in ${file}` : "give it to the event builder"
+    }`,
     plots: () => [spectrumPlot("after the array, ns", spectrum, [fit.centre]), fitPlot("the peak, ns", fit)],
   };
 }
@@ -115,7 +129,7 @@ export async function time(inputs: string[], flags: JobFlags & { range: string }
     oldShift: fromFolder(conf.folder(crystal), { trapping: false, recalibration: false }).timeShiftNs,
   }));
   // A double cannot hold fractions of a nanosecond on top of a whole timestamp.
-  let origin: number | undefined;
+  let origin: number | undefined, isMerged = false;
   const keep = (times: Sample | undefined, { timestamp }: Frame, ns = 0): void => {
     if (times && !times.isFull && Number.isFinite(ns)) times.push(TICK_NS * (timestamp - (origin ??= timestamp)) + ns);
   };
@@ -125,6 +139,7 @@ export async function time(inputs: string[], flags: JobFlags & { range: string }
     const own = cores.of(frame), start = frame instanceof PsaView ? frame.coreTime : frame.core(0).time;
     if (frame.coreEnergy > LEAST_KEV) keep(own?.times, frame, SAMPLE_NS * start);
   }, (frame) => {
+    isMerged ||= frame.id === eventData.id;
     if (!isAncillary(frame.id)) return;
     if (!ancillaries.has(frame.id)) ancillaries.set(frame.id, new Sample(MOST_ANCILLARY_TIMES));
     keep(ancillaries.get(frame.id), frame);
@@ -132,8 +147,11 @@ export async function time(inputs: string[], flags: JobFlags & { range: string }
 
   const crystals: Parameters<typeof crystalResults>[1] = [], unread = cores.results((own) => (crystals.push(own), []));
   const array = merged(ancillaries.size > 0 ? stamps.flatMap(({ values }) => [values]) : []);
+  // Merged events have some merger's corrections in their timestamps already.
+  const keepOffset = (name: string, ticks: number): string | undefined =>
+    flags.output && !isMerged ? setQueueOffset(conf, name, ticks, ancillaries.size === 1) : undefined;
   await job.finish([
-    ...[...ancillaries].map(([id, times]) => ancillaryResult(id, times, array, range)),
+    ...[...ancillaries].map(([id, times]) => ancillaryResult(id, times, array, range, keepOffset)),
     ...segments.results((own, crystal) => segmentResults(conf, crystal, own)),
     ...crystalResults(conf, crystals),
     ...unread,

@@ -38,6 +38,7 @@ export async function trapping(inputs: string[], flags: JobFlags & { source: str
       RecalEnergy2: undefined,
       RecalCC: undefined,
       RecalSG: undefined,
+      TimeEvoCC: undefined,
     });
     job.conf.set(`${group}/${USUAL_TRAPPING}`, formatTrapping(segments));
     return Object.entries({ core, hits }).map(([part, fits]) => ({

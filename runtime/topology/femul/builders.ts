@@ -84,7 +84,20 @@ export const builder: Translation = (site) => {
   const { MinFold } = keywords, asked = MinFold?.integer(1, "the fold", 0, MOST_FOLD) ?? 1;
   const fold = Math.min(asked, queues.length), kinds = new Set(keys).size;
   if (fold < asked) {
-    directory.warn(MinFold!, `no event could have a fold of ${asked} in this topology, so it is taken as ${fold}`);
+    // One Conf serves topologies with and without the ancillaries, whose queues the fold then counts in vain.
+    const absent = [...new Set(keys)].filter((key) =>
+      !key.endsWith(psa.name) && !queues.some((queue) => (queue.key ?? key) === key)
+    );
+    if (absent.length === 0 || asked > keys.length) {
+      refuseKeyword(
+        MinFold,
+        `no event could have a fold of ${asked}, as the topology has ${queues.length} queues here`,
+      );
+    }
+    directory.warn(
+      MinFold!,
+      `no chain gives ${absent.join(" or ")}, so MinFold ${asked} is taken as ${fold}: events without it are kept`,
+    );
   }
   const foldRow = fold > 1 ? MinFold : undefined;
   return {

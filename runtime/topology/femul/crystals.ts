@@ -1,6 +1,7 @@
 // The actors of one crystal: its producer, preprocessing, PSA and PostPSA.
 import { basename } from "node:path";
 import {
+  DriftTable,
   parseChannelTable,
   parseCrosstalk,
   parseRecalibration,
@@ -108,12 +109,16 @@ export const postPsa: Translation = (site) => {
     // The actor reads these itself, but only once the run starts.
     if (TrappingFile) parseTrapping(...fileAt(site, TrappingFile));
     if (RecalEnergy2) parseRecalibration(...fileAt(site, RecalEnergy2));
+    if (keywords.TimeEvoCC) new DriftTable(...fileAt(site, keywords.TimeEvoCC));
     keywords.TimeShiftCC?.number(1, "the shift");
     readGate(keywords.CoreEnergyGate);
   }
   return {
     name: "post",
     use: "post-psa",
-    options: { calibration: [directory.inConf(chain).written, link.row], unfit_trapping: ["skip", link.row] },
+    options: {
+      calibration: [directory.inConf(chain).written, link.row],
+      unfit_trapping: ["skip_insensitive", link.row],
+    },
   };
 };

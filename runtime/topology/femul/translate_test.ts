@@ -112,7 +112,7 @@ Deno.test("an uncalibrated crystal is named and left out, and the queues keep th
 Deno.test("a merger without its ancillary does not ask for a coincidence", async () => {
   const plan = await planWith({ "Topology.conf": topologyOf(CRYSTALS, "None").replace(/Chain 2 ions[^]*?\n\n/, "") });
   assert.deepEqual([plan.merge.min_fold, Object.keys(plan.spectra.spectra)], [1, ["cores", "tracked", "fold"]]);
-  assert.match(plan.warnings[0], /EventMerger.conf:4: no event could have a fold of 2/);
+  assert.match(plan.warnings[0], /EventMerger.conf:4: no chain gives event:ranc, so MinFold 2 is taken as 1/);
 });
 
 Deno.test("names, keys and ancillaries of other campaigns", async () => {
@@ -165,6 +165,9 @@ Deno.test("what cannot be honoured is refused at its file and line", async () =>
       { [TRACKER]: "\nActualClass TrackingFilterMGT" },
       /TrackingFilter.conf:2: agaflow has no Filter TrackingFilterMGT/,
     ],
+    [adding("Conf/Builder/EventBuilder.conf", "MinFold 4"), /EventBuilder.conf:6: MinFold cannot be .* has 3 queues/],
+    [{ [MERGER]: SETTINGS[MERGER].replace("MinFold 2", "MinFold 3") }, /EventMerger.conf:4: MinFold cannot be/],
+    [adding(POST, "TimeEvoCC TimeEvoCC.conf"), /PostPSAFilter.conf:8: TimeEvoCC needs Conf\/00B\/TimeEvoCC.conf/],
     [adding(MERGER, "TstampLimits 0 100"), /EventMerger.conf:6: TstampLimits is not supported/],
     [{ [MERGER]: "BuilderType EventNumber 0" }, /EventMerger.conf:1: BuilderType cannot be honoured/],
     [
