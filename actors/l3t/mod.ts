@@ -4,6 +4,7 @@ import type { Filter } from "../../runtime/sdk/filter.ts";
 import { named } from "../../runtime/sdk/manifest.ts";
 import { canPass, NEVER_PASSES, readLevel3Filter, type Variable } from "../../runtime/sdk/variable.ts";
 import { writeOutputFile } from "../../runtime/storage/output_file.ts";
+import { formatJson } from "../../runtime/storage/text_file.ts";
 
 /** It holds from the timestamp `from` until the next one's. */
 interface Period {
@@ -58,7 +59,7 @@ export default defineActor({
       async close({ complete }): Promise<void> {
         if (!begun) return;
         const record = { format: 1, mode: options.mode, periods };
-        await writeOutputFile(options.file, `${JSON.stringify(record, undefined, 2)}\n`, complete);
+        await writeOutputFile(options.file, formatJson(record), complete);
       },
     };
   },

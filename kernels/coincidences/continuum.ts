@@ -1,4 +1,5 @@
 // The smooth background of a symmetric matrix, from its projection alone (Radford, NIM A 361 (1995) 306).
+import { sum } from "../common/statistics.ts";
 
 /** What is left when peaks up to `reach` bins to either side are clipped off, by SNIP with three-point smoothing. */
 function withoutPeaks(counts: Float64Array, reach: number): Float64Array {
@@ -20,7 +21,7 @@ function withoutPeaks(counts: Float64Array, reach: number): Float64Array {
 export function subtractContinuum(matrix: Float64Array, bins: number, peakBins: number): void {
   const projection = new Float64Array(bins);
   for (let i = 0; i < bins; i++) for (let j = 0; j < bins; j++) projection[i] += matrix[i * bins + j];
-  const total = projection.reduce((sum, count) => sum + count, 0);
+  const total = sum(projection);
   if (!(total > 0)) return;
   const peaks = withoutPeaks(projection, Math.min(bins, Math.ceil(peakBins))).map((level, i) => projection[i] - level);
   for (let i = 0; i < bins; i++) {

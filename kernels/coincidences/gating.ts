@@ -8,7 +8,7 @@
 import { MOST_FOLD } from "./block.ts";
 import { fail, type Gate, holds, type Line, overlap } from "./syntax.ts";
 
-export const MOST_GATES = 4;
+const MOST_GATES = 4;
 
 /** The bits of a float that are dropped to look it up. That leaves steps of a thousandth. */
 const COARSE_SHIFT = 13;

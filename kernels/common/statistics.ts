@@ -5,6 +5,13 @@ export function sum(values: ArrayLike<number>, from = 0, to = values.length): nu
   return total;
 }
 
+/** Element i is the sum of the values before index i. */
+export function runningSums(values: ArrayLike<number>): Float64Array {
+  const sums = new Float64Array(values.length + 1);
+  for (let index = 0, total = 0; index < values.length; index++) sums[index + 1] = total += values[index];
+  return sums;
+}
+
 /** Always one of the values: of an even number, the upper of the middle two. NaN if there are none. */
 export const median = (values: ArrayLike<number>): number =>
   Float64Array.from(values).sort()[values.length >> 1] ?? NaN;

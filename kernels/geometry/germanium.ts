@@ -1,7 +1,7 @@
 // How germanium stops gamma rays.
 
 /** In g/cm^3. */
-export const GERMANIUM_DENSITY = 5.323;
+const GERMANIUM_DENSITY = 5.323;
 export const ELECTRON_MASS_KEV = 510.999;
 
 /** Interactions per mm. */

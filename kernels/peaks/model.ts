@@ -34,7 +34,7 @@ export interface Solution {
 }
 
 const ROUNDS = 40, HALVINGS = 8, SETTLED_CHI_SQUARE = 1e-3;
-export const LEAST_SIGMA_BINS = 0.2;
+const LEAST_SIGMA_BINS = 0.2;
 const LEAST_KNEE = 0.4, GREATEST_KNEE = 4;
 /** Makes a logistic curve follow the Gaussian's integral. */
 const STEP_STEEPNESS = 1.7;

@@ -1,4 +1,5 @@
 // Finds the peaks of a spectrum, of any width: windows that hold more counts than the one on either side.
+import { runningSums } from "../common/statistics.ts";
 
 export interface Bump {
   /** In bins. */
@@ -47,8 +48,7 @@ export function findBumps(
   most: number,
   widest: (bin: number) => number,
 ): Bump[] {
-  const bins = counts.length, sums = new Float64Array(bins + 1), found: (Bump & { score: number })[] = [];
-  for (let bin = 0, total = 0; bin < bins; bin++) sums[bin + 1] = total += counts[bin];
+  const bins = counts.length, sums = runningSums(counts), found: (Bump & { score: number })[] = [];
   for (let width = 1; width <= widest(bins); width = Math.ceil(WIDTH_STEP * width)) {
     const stride = Math.ceil(width / 4);
     let last: typeof found[number] | undefined;

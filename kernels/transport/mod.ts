@@ -11,7 +11,7 @@ export const transportKernel = { entry: new URL("./assembly/index.ts", import.me
 
 /** The energies that `emit` takes, in keV. With the fastest emitter they stay inside the kernel's tables. */
 export const LEAST_ENERGY = 20, GREATEST_ENERGY = 17_000;
-export const GREATEST_BETA = 0.55;
+const GREATEST_BETA = 0.55;
 
 const PACKINGS = { segment: layout.PACK_SEGMENT, distance: layout.PACK_DISTANCE, none: layout.PACK_NONE };
 

@@ -8,6 +8,7 @@ import { spectraFile } from "../sdk/spectrum.ts";
 import { namesOf, writeOutputFile } from "../storage/output_file.ts";
 import { numberInSeries } from "../storage/output_series.ts";
 import { isRunFile } from "../storage/run/names.ts";
+import { formatJson } from "../storage/text_file.ts";
 import { freeName } from "../topology/paths.ts";
 import type { Plan } from "../topology/plan.ts";
 import { identityOf } from "./built_ins.ts";
@@ -66,7 +67,7 @@ export async function saveSpectra({ spectra, complete }: RunResult, plan: Plan, 
 }
 
 export function saveReport(report: RunReport, plan: Plan, force?: boolean): Promise<string> {
-  return writeOutputFile(pathFor(plan, "report", force), `${JSON.stringify(report, undefined, 2)}\n`);
+  return writeOutputFile(pathFor(plan, "report", force), formatJson(report));
 }
 
 function shortest(path: string): string {

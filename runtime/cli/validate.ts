@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { sum } from "../../kernels/common/statistics.ts";
 import type { Access } from "../sdk/access.ts";
 import type { Plan, PluginIdentity } from "../topology/plan.ts";
 import type { TrustedActors } from "./built_ins.ts";
@@ -69,7 +70,7 @@ async function validate(topology: string, flags: TopologyFlags): Promise<void> {
   const actors = builtInActors(), plan = await makePlan(await requestOf(topology, flags), actors);
   const memory = await estimateMemory(plan, actors, flags.workers),
     count = plan.nodes.filter(({ actor }) => actor).length;
-  const memoryBytes = Object.values(memory).reduce((a, b) => a + b), plugins = await pluginsOf(plan);
+  const memoryBytes = sum(Object.values(memory)), plugins = await pluginsOf(plan);
   const { outputs, warnings = [] } = plan;
   if (flags.json) return printJson({ valid: true, actors: count, outputs, memoryBytes, memory, plugins, warnings });
   for (const text of warnings) console.error(`warning: ${text}`);

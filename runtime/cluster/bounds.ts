@@ -5,7 +5,7 @@ import { InputError } from "../adf/error.ts";
 import { checkManifest } from "../plugins/manifest.ts";
 import { storedPackage } from "../plugins/package.ts";
 import { isSpecialPath, joinAccess, pathsIn } from "../sdk/access.ts";
-import { within } from "../storage/catalogue/locate.ts";
+import { within } from "../storage/folders.ts";
 import { realPathOf } from "../storage/links.ts";
 import { namesOf } from "../storage/output_file.ts";
 import type { ActorEntry, Library, PlanNode } from "../topology/plan.ts";

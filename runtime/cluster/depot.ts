@@ -3,9 +3,9 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { type ObjectStore, Objm, setSha256Backend } from "@nats-io/obj";
 import { InputError } from "../adf/error.ts";
-import { within } from "../storage/catalogue/locate.ts";
 import { cachedFile, cacheFolder, digest } from "../storage/cache.ts";
 import { sha256 } from "../storage/fingerprints.ts";
+import { within } from "../storage/folders.ts";
 import type { Connection } from "./connection.ts";
 
 const BUCKET = "agaflow";

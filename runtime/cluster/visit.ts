@@ -6,7 +6,7 @@ import type { Spans } from "../engine/venue.ts";
 import { readPackage, storePackage } from "../plugins/package.ts";
 import { replacePaths } from "../sdk/access.ts";
 import { cacheFolder } from "../storage/cache.ts";
-import { within } from "../storage/catalogue/locate.ts";
+import { within } from "../storage/folders.ts";
 import { Paths, refuseOverwriting } from "../topology/paths.ts";
 import type { ActorEntry, PlanNode } from "../topology/plan.ts";
 import type { Bounds } from "./bounds.ts";

@@ -1,5 +1,6 @@
 // The HTTP interface of a run. Reading needs nothing; whatever changes state needs the token.
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import * as v from "valibot";
 import { InputError } from "../adf/error.ts";
 import { type Address, formatAddress, isLoopback } from "../storage/net/address.ts";
 import { announce } from "./address.ts";
@@ -14,6 +15,13 @@ const TOKENLESS = new WeakSet<Routes[string]>();
 
 /** For a POST that changes nothing but what its own client has made. */
 export const withoutToken = (route: Routes[string]): Routes[string] => (TOKENLESS.add(route), route);
+
+/** A request's body or query, in the form that `schema` gives it. */
+export function readRequest<Schema extends v.GenericSchema>(schema: Schema, given: unknown): v.InferOutput<Schema> {
+  const { success, output, issues } = v.safeParse(schema, given);
+  if (!success) throw new InputError(v.summarize(issues));
+  return output;
+}
 
 export interface Server extends AsyncDisposable {
   address: Address;

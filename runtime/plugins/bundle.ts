@@ -1,14 +1,15 @@
 // Makes one module of a plugin's sources, without running them and without reading beyond their folder.
 import { existsSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { dirname, join, relative, resolve, sep } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import { build, type BuildFailure, type OnResolveArgs, type OnResolveResult } from "esbuild";
 import { InputError } from "../adf/error.ts";
+import { within } from "../storage/folders.ts";
 import { printable } from "./sandbox/printable.ts";
 
 const PROVIDED = ["agaflow", "agaflow/testing"];
 
-const isInside = (folder: string, path: string): boolean => relative(folder, path).split(sep)[0] !== "..";
+const isInside = (folder: string, path: string): boolean => within(folder, path) !== undefined;
 
 /** The real path of a file in the real `folder`. A link that leads out of the folder is refused. */
 export function confined(folder: string, path: string): string {

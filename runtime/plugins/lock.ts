@@ -2,7 +2,8 @@
 import { existsSync } from "node:fs";
 import { format, parse } from "node:path";
 import * as v from "valibot";
-import { formatJson, Identity, parseJson } from "./package.ts";
+import { formatJson } from "../storage/text_file.ts";
+import { Identity, parseJson } from "./package.ts";
 
 const Pin = v.object({
   version: Identity.version,

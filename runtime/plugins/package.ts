@@ -7,12 +7,13 @@ import * as v from "valibot";
 import { InputError } from "../adf/error.ts";
 import type { Manifest } from "../sdk/manifest.ts";
 import { cachedFile, cacheFolder, hashOf } from "../storage/cache.ts";
+import { formatJson } from "../storage/text_file.ts";
 import type { PluginIdentity } from "../topology/plan.ts";
 import { printable } from "./sandbox/printable.ts";
 import { describeIssue } from "./sandbox/reply.ts";
 
 /** Raised when plugins that were built for the SDK as it was would no longer work. */
-export const API_VERSION = 1;
+const API_VERSION = 1;
 export const MOST_PACKAGE_BYTES = 128e6;
 const MOST_JSON_BYTES = 1e6;
 
@@ -56,8 +57,6 @@ export function parseJson<Schema extends v.GenericSchema>(
   if (!success) throw new InputError(`${file}: ${describeIssue(issues)}`);
   return output;
 }
-
-export const formatJson = (value: unknown): string => `${JSON.stringify(value, undefined, 2)}\n`;
 
 /** The same content gives the same bytes, so a plugin run from its source has the hash that it will be published with. */
 export async function makeArchive(

@@ -3,8 +3,9 @@ import { existsSync, globSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { InputError } from "../adf/error.ts";
+import { formatJson } from "../storage/text_file.ts";
 import { buildCrate, isCrate } from "./kernels.ts";
-import { formatJson, PACKAGE_NAME } from "./package.ts";
+import { PACKAGE_NAME } from "./package.ts";
 import { readRuntimeFile, sdkFiles } from "./sandbox/program.ts";
 import { nameFor, readSource } from "./source.ts";
 

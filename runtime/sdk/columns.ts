@@ -13,9 +13,9 @@ import {
   timestampAt,
 } from "../adf/mod.ts";
 import type { Filter } from "./filter.ts";
+import { TICKS_A_SECOND } from "./units.ts";
 import { EVENT_ID, EVENT_TIME, isEventCode, type Variable } from "./variable.ts";
 
-const TICKS_A_SECOND = 1e9 / layout.TICK_NS;
 const FIRST_SIZE = 256;
 
 /** Values in the order of the batch. An event is a frame that is not inside another. */

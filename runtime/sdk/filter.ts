@@ -1,7 +1,7 @@
 // The event filters of pyami, such as `(100<gamma.energy<200)&(2<event.fold<9)`. They are parsed, never run as code.
 import { InputError } from "../adf/mod.ts";
 
-export const MOST_FILTER_CHARACTERS = 4000;
+const MOST_FILTER_CHARACTERS = 4000;
 const MOST_DEPTH = 32;
 
 /** It holds both its ends. */

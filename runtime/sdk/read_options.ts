@@ -179,3 +179,10 @@ export function readOptions(
     }),
   );
 }
+
+/** Restores options that have been through JSON, which turns each undefined in a list into null. */
+export function withoutNulls<Value>(value: Value): Value {
+  if (Array.isArray(value)) return value.map(withoutNulls) as Value;
+  if (typeof value !== "object" || value === null) return (value ?? undefined) as Value;
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, withoutNulls(inner)])) as Value;
+}

@@ -15,6 +15,8 @@ export type Dimension = keyof typeof UNITS;
 
 export const DIMENSIONS = Object.keys(UNITS) as Dimension[];
 
+export const TICKS_A_SECOND: number = UNITS.duration.s / UNITS.duration.ticks;
+
 export const NUMBER_PATTERN = String.raw`[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?`;
 const VALUE = new RegExp(`^(${NUMBER_PATTERN})\\s*(.*)$`);
 

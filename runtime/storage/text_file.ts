@@ -15,3 +15,5 @@ export function readTextIfPresent(path: string): string | undefined {
     throw new InputError(`${path} cannot be read: ${cause}`);
   }
 }
+
+export const formatJson = (value: unknown): string => `${JSON.stringify(value, undefined, 2)}\n`;

@@ -1,5 +1,6 @@
 import type { Conditions } from "../../../kernels/coincidences/sort.ts";
 import { tallyFor } from "../../../kernels/coincidences/tallies.ts";
+import { sum } from "../../../kernels/common/statistics.ts";
 import { InputError } from "../../adf/error.ts";
 import type { Axis, Spectrum } from "../../sdk/spectrum.ts";
 import { parseQuantity } from "../../sdk/units.ts";
@@ -97,6 +98,6 @@ export async function gate(patterns: string[], flags: GateFlags): Promise<void> 
   const request = { stores, conditions: conditionsOf(flags), kind, axis, bins: flags.bins, continuum };
   const { spectrum, ...sorted } = await spectrumOf(request, flags.workers);
   if (output) await writeSpectra(output, { [kind]: spectrum });
-  const counts = spectrum.counts.reduce((sum, count) => sum + count, 0);
+  const counts = sum(spectrum.counts);
   report({ ...sorted, counts, spectrum: output ? undefined : spectrum }, flags);
 }

@@ -1,9 +1,9 @@
 // One topology on a list of runs. A run that fails does not stop the others.
-import { statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { LINE_END } from "../../../kernels/common/text_table.ts";
 import { InputError } from "../../adf/error.ts";
 import { isExpected } from "../../sdk/errors.ts";
+import { isFolder } from "../../storage/folders.ts";
 import { refuseOverwriting } from "../../topology/paths.ts";
 import type { Plan } from "../../topology/plan.ts";
 import { makePlan, type PlanRequest } from "../../topology/planner.ts";
@@ -31,7 +31,7 @@ function foldersOf(named: string[], { list, out }: ReplayFlags): [run: string, o
   const runs = [...named, ...list === undefined ? [] : listedIn(list)], owners = new Map<string, string>();
   if (runs.length === 0) throw new InputError("name the runs' folders, or a file that lists them with --list");
   return runs.map((run) => {
-    if (!statSync(run, { throwIfNoEntry: false })?.isDirectory()) throw new InputError(`${run} is not a folder`);
+    if (!isFolder(run)) throw new InputError(`${run} is not a folder`);
     const folder = out === undefined ? resolve(run) : resolve(out, basename(resolve(run)));
     if (owners.has(folder)) throw new InputError(`${owners.get(folder)} and ${run} would both write to ${folder}`);
     owners.set(folder, run);

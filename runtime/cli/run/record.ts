@@ -1,5 +1,4 @@
 // A run's entry in the catalogue. A catalogue that cannot be written is worth a warning, and never the run.
-import { statSync } from "node:fs";
 import { hostname } from "node:os";
 import { resolve } from "node:path";
 import { type CalibrationSettings, DEFAULT_TAG } from "../../../kernels/calibration/options.ts";
@@ -10,9 +9,9 @@ import { concerning } from "../../sdk/errors.ts";
 import { cacheFolder, fileDigest } from "../../storage/cache.ts";
 import { type OpenEntry, RunCatalogue } from "../../storage/catalogue/catalogue.ts";
 import type { ActorVersion, PinnedConditions, RunSetup } from "../../storage/catalogue/entry.ts";
-import { within } from "../../storage/catalogue/locate.ts";
 import { Conditions } from "../../storage/conditions/database.ts";
 import { type Fingerprint, readChecksum, withFingerprints } from "../../storage/fingerprints.ts";
+import { isFile, isFolder, within } from "../../storage/folders.ts";
 import { listRunFiles } from "../../storage/run/names.ts";
 import { isLive, type Plan, type PlanNode } from "../../topology/plan.ts";
 import { identityOf } from "../built_ins.ts";
@@ -32,8 +31,6 @@ export interface RunRecord {
   withdraw(): void;
   finish(report: RunReport): void;
 }
-
-const isPlainFile = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isFile() === true;
 
 const pathsOf = ({ actor, options }: PlanNode): ReturnType<typeof pathsIn> =>
   pathsIn(actor?.manifest.options ?? {}, actor ? options : {});
@@ -85,7 +82,7 @@ async function namedSettings(nodes: PlanNode[]): Promise<Fingerprint[]> {
   );
   const files: Fingerprint[] = [];
   await withFingerprints((file) => files.push(file), async () => {
-    for (const path of new Set(paths.filter(isPlainFile))) await fileDigest(path);
+    for (const path of new Set(paths.filter(isFile))) await fileDigest(path);
   });
   return files;
 }
@@ -96,12 +93,9 @@ async function namedSettings(nodes: PlanNode[]): Promise<Fingerprint[]> {
  */
 export function filesOf({ nodes }: Plan, report: RunReport): Fingerprint[] {
   const told = new Set(report.files.map(({ path }) => path));
-  const untold = (paths: string[]): string[] =>
-    [...new Set(paths)].filter((path) => !told.has(path) && isPlainFile(path));
+  const untold = (paths: string[]): string[] => [...new Set(paths)].filter((path) => !told.has(path) && isFile(path));
   const indexes = (path: string): string[] =>
-    statSync(path, { throwIfNoEntry: false })?.isDirectory()
-      ? listRunFiles(path).filter(({ chunk }) => chunk === undefined).map((index) => index.path)
-      : [];
+    isFolder(path) ? listRunFiles(path).filter(({ chunk }) => chunk === undefined).map((index) => index.path) : [];
   const inputs = nodes.flatMap((node) =>
     pathsOf(node).inputFiles.flatMap((path) => node.actor!.plugin ? [path] : indexes(path))
   );
@@ -154,7 +148,7 @@ export async function recordRun(plan: Plan, settings: RecordSettings): Promise<R
   };
   try {
     const { replays } = settings, topology = resolve(plan.file);
-    const source = replays?.source ?? (isPlainFile(topology) ? Deno.readTextFileSync(topology) : "");
+    const source = replays?.source ?? (isFile(topology) ? Deno.readTextFileSync(topology) : "");
     const setup = (number: number): RunSetup => ({
       ...{ agaflow: project.version, deno: Deno.version.deno, host: hostname(), command: Deno.args, source },
       conditions: pin(number),

@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { InputError } from "../../adf/error.ts";
 import type { Run, RunResult } from "../../engine/run.ts";
 import { Monitor } from "../../monitor/monitor.ts";
-import { type Routes, serve } from "../../monitor/server.ts";
+import { readRequest, type Routes, serve } from "../../monitor/server.ts";
 import { formatAddress, parseAddress } from "../../storage/net/address.ts";
 import { ORDERS } from "../orders.ts";
 import { onSignals } from "../signals.ts";
@@ -68,9 +68,7 @@ export class Session {
   }
 
   async #obey(body: unknown): Promise<void> {
-    const { success, output, issues } = v.safeParse(Request, body);
-    if (!success) throw new InputError(v.summarize(issues));
-    const { order, name, values } = output, { sends } = ORDERS[order];
+    const { order, name, values } = readRequest(Request, body), { sends } = ORDERS[order];
     if (order === "quit") this.#quit();
     if (order === "configure" && this.#current) throw new InputError("there is a run already: end it first");
     if (!this.#current && OPENS_A_RUN.includes(order)) this.#launch(this.launchLater);

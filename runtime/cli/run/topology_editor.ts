@@ -4,7 +4,7 @@ import { accessSync, constants, copyFileSync, existsSync, rmSync, writeFileSync 
 import { basename, dirname, join, resolve } from "node:path";
 import * as v from "valibot";
 import { InputError } from "../../adf/error.ts";
-import type { Routes } from "../../monitor/server.ts";
+import { readRequest, type Routes } from "../../monitor/server.ts";
 import { lockFileOf } from "../../plugins/lock.ts";
 import type { Manifest } from "../../sdk/manifest.ts";
 import { textOf } from "../../sdk/setting.ts";
@@ -17,12 +17,6 @@ import { helpOf } from "../actors.ts";
 import { builtInActors, isShipped } from "../built_ins.ts";
 
 const Draft = v.object({ text: v.string(), version: v.optional(v.string()) });
-
-function draftOf(body: unknown): v.InferOutput<typeof Draft> {
-  const { success, output, issues } = v.safeParse(Draft, body);
-  if (!success) throw new InputError(v.summarize(issues));
-  return output;
-}
 
 const actorHelp = (use: string, manifest: Manifest): ActorHelp => (
   { use, role: manifest.role, summary: manifest.summary, options: helpOf(allOptionsOf(manifest)) }
@@ -99,6 +93,6 @@ async function save(request: PlanRequest, { text, version }: v.InferOutput<typeo
 export const editorRoutes = (request: PlanRequest): Routes => ({
   "GET /api/actors": async () => [...await builtInActors().manifests()].map((entry) => actorHelp(...entry)),
   "POST /api/topology/read": () => read(request),
-  "POST /api/topology/check": (body) => check(request, draftOf(body).text),
-  "POST /api/topology/save": (body) => save(request, draftOf(body)),
+  "POST /api/topology/check": (body) => check(request, readRequest(Draft, body).text),
+  "POST /api/topology/save": (body) => save(request, readRequest(Draft, body)),
 });

@@ -3,12 +3,14 @@ import { constants, copyFileSync, existsSync, mkdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { InputError } from "../../adf/error.ts";
 import type { RunEntry } from "../../storage/catalogue/entry.ts";
-import { changeOf, type Locate, locator, within } from "../../storage/catalogue/locate.ts";
+import { changeOf, type Locate, locator } from "../../storage/catalogue/locate.ts";
 import { type CrateFile, type Credits, describeCrate, METADATA_FILE } from "../../storage/catalogue/ro_crate.ts";
 import { Conditions } from "../../storage/conditions/database.ts";
 import { readSha256 } from "../../storage/fingerprints.ts";
+import { commonFolder, within } from "../../storage/folders.ts";
 import { writeOutputFile } from "../../storage/output_file.ts";
 import { isRunFile, listRunFiles } from "../../storage/run/names.ts";
+import { formatJson } from "../../storage/text_file.ts";
 import { print, printJson } from "../common.ts";
 import { refuseFilledFolder } from "../outputs.ts";
 import { type CatalogueFlags, catalogueOf } from "./flags.ts";
@@ -37,13 +39,6 @@ function filesOf(entry: RunEntry, locate: Locate): CrateFile[] {
   ];
 }
 
-/** The innermost folder that holds them all. */
-function commonFolder(paths: string[]): string {
-  let folder = dirname(paths[0] ?? "/");
-  while (paths.some((path) => within(folder, path) === undefined)) folder = dirname(folder);
-  return folder;
-}
-
 async function refuseChanged(entry: RunEntry, taken: CrateFile[], locate: Locate): Promise<void> {
   const paths = new Set(taken.map(({ path }) => path));
   for (const file of entry.files.filter(({ path }) => paths.has(path))) {
@@ -70,7 +65,7 @@ async function makeCrate(entry: RunEntry, locate: Locate, folder: string, flags:
     return { role, path, bytes: Deno.statSync(full).size, sha256: readSha256(full) };
   };
   const copy = (files: CrateFile[], under: string): CrateFile[] => {
-    const common = commonFolder(files.map(({ path }) => path));
+    const common = commonFolder(files.map(({ path }) => dirname(path)));
     return files.map((file) => {
       const path = join(under, within(common, file.path)!);
       mkdirSync(dirname(join(folder, path)), { recursive: true });
@@ -82,15 +77,14 @@ async function makeCrate(entry: RunEntry, locate: Locate, folder: string, flags:
     await writeOutputFile(join(folder, path), text);
     return stored(role, path);
   };
-  const json = (value: object): string => `${JSON.stringify(value, undefined, 2)}\n`;
   const files = [
     ...flags.inputs ? copy(inputs, "inputs") : inputs.map((file) => ({ ...file, path: locate(file.path) })),
     ...copy(outputs, "outputs"),
     await write("topology", join("topology", basename(entry.topology)), entry.setup.source),
-    await write("record", "record.json", json(entry)),
+    await write("record", "record.json", formatJson(entry)),
   ];
   // It comes last, so a crate that was cut short is no crate.
-  await writeOutputFile(join(folder, METADATA_FILE), json(describeCrate(entry, files, flags)));
+  await writeOutputFile(join(folder, METADATA_FILE), formatJson(describeCrate(entry, files, flags)));
   return files.filter(({ path }) => !path.startsWith("/")).length;
 }
 

@@ -3,11 +3,12 @@ import { dirname, join, resolve } from "node:path";
 import { InputError } from "../../adf/error.ts";
 import { type PathKind, pathsIn, replacePaths } from "../../sdk/access.ts";
 import { vocabularyOf } from "../../sdk/manifest.ts";
-import { readOptions } from "../../sdk/read_options.ts";
+import { readOptions, withoutNulls } from "../../sdk/read_options.ts";
 import { settingOf } from "../../sdk/setting.ts";
 import type { RecordedNode, RunEntry } from "../../storage/catalogue/entry.ts";
-import { type Locate, within } from "../../storage/catalogue/locate.ts";
+import type { Locate } from "../../storage/catalogue/locate.ts";
 import { standInsFor } from "../../storage/catalogue/stand_ins.ts";
+import { within } from "../../storage/folders.ts";
 import { runName } from "../../storage/run/names.ts";
 import type { ActorEntry, Plan, PlanNode } from "../../topology/plan.ts";
 import { builtInActors } from "../built_ins.ts";
@@ -30,13 +31,6 @@ export interface Replay {
   standIns: Map<string, StandIn>;
 }
 
-/** JSON has made a null of each gap in a list. */
-function withoutNulls(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(withoutNulls);
-  if (value === null || typeof value !== "object") return value ?? undefined;
-  return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, withoutNulls(inner)]));
-}
-
 /** An option that the actor has gained since takes its default. */
 function completed(node: Pick<RecordedNode, "name" | "options">, { manifest }: ActorEntry): Record<string, unknown> {
   const lost = Object.keys(node.options).find((name) => !(name in manifest.options));
@@ -47,7 +41,7 @@ function completed(node: Pick<RecordedNode, "name" | "options">, { manifest }: A
     ...{ ...vocabularyOf([manifest]), inputs: [] },
     ...{ inputPath: unchanged, inputFiles: (path) => [path], outputFile: unchanged, outputFolder: unchanged },
   });
-  return { ...defaults, ...withoutNulls(node.options) as object };
+  return { ...defaults, ...withoutNulls(node.options) };
 }
 
 /** A plugin is the very package that the run used, if the cache still has it. */

@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { crystalName } from "../../adf/mod.ts";
 import type { Replies } from "../../engine/probe.ts";
 import type { Run, RunStatus } from "../../engine/run.ts";
+import { TICKS_A_SECOND } from "../../sdk/units.ts";
 import { crystalOfNode } from "../../topology/plan.ts";
 import type { Alarm, AlarmKind } from "../api.ts";
 import type { Surroundings } from "../feature.ts";
@@ -10,7 +11,6 @@ import { PROBE, type Signs } from "../spectra/queries.ts";
 import { Disks } from "./disks.ts";
 import { Queues } from "./queues.ts";
 import { Rates } from "./rates.ts";
-import { TICKS_A_SECOND } from "./seconds.ts";
 import { Steadiness } from "./steadiness.ts";
 
 export type Finding = Omit<Alarm, "since">;

@@ -1,5 +1,6 @@
 // Watches the strongest line in one crystal's core spectrum, whatever the source. A line that moves or widens leaves
 // the few bins that held it, so their share of the spectrum falls.
+import { runningSums } from "../../../kernels/common/statistics.ts";
 import { countIn, type Place, type Slab } from "../../../kernels/spectra/table.ts";
 import { Steadiness } from "./steadiness.ts";
 
@@ -20,13 +21,6 @@ interface Window {
 
 /** With room for the neighbours that a line is compared with. */
 const reachOf = ({ first, width }: Window): number => Math.ceil(REACH * first) + width;
-
-/** `sums[i]` is the sum of the bins before i. */
-function runningSums(counts: ArrayLike<number>): Float64Array {
-  const sums = new Float64Array(counts.length + 1);
-  for (let bin = 0; bin < counts.length; bin++) sums[bin + 1] = sums[bin] + counts[bin];
-  return sums;
-}
 
 /** The window that stands out most from both its neighbours, if any is twice as high. Higher lines show more drift. */
 function findLine(counts: ArrayLike<number>, from: number, to: number, widths: number[]): Window | undefined {

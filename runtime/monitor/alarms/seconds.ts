@@ -1,7 +1,6 @@
 // Counts each crystal's frames by the second of their timestamps, so that rates do not depend on the machine's load.
 import { layout } from "../../adf/mod.ts";
-
-export const TICKS_A_SECOND: number = 1e9 / layout.TICK_NS;
+import { TICKS_A_SECOND } from "../../sdk/units.ts";
 
 export class Seconds {
   #all = new Map<number, Uint32Array>();

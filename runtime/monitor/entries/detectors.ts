@@ -1,10 +1,10 @@
 // Each crystal is four detectors to pyami: its raw and calibrated traces, its hit map, and that map slice by slice.
+import { SLICES } from "../../../kernels/geometry/dimensions.ts";
 import { ccrystal, crystal, crystalName, InputError, layout, psa, PsaView, TracesView } from "../../adf/mod.ts";
 import type { Columns } from "../../sdk/columns.ts";
 import type { Accumulator, DetectorSpec } from "./accumulator.ts";
 
 const CHANNELS = layout.SEGMENTS + layout.CORES;
-const SLICES = 6;
 /** A map is square, with the crystal's axis in its middle. */
 const PIXEL_MM = 2, HALF_WIDTH_MM = 42, PIXELS = 2 * HALF_WIDTH_MM / PIXEL_MM;
 

@@ -1,7 +1,7 @@
 // Follows the array against each ancillary detector in a stream of events.
+import { axis } from "../../../kernels/spectra/table.ts";
 import { type Catalogue, idAt, isComposite, layout, lengthAt, timestampAt } from "../../adf/mod.ts";
 import { type Elastic, elastic, fillElastic } from "./elastic.ts";
-import { axis } from "../../../kernels/spectra/table.ts";
 
 /** The second byte of a message id. */
 const ARRAY = 0x01, ANCILLARY = 0x02, FIRST_OF_PLUGINS = 0x7b, LAST_OF_PLUGINS = 0x7f;

@@ -1,16 +1,17 @@
 // The routes of the spectra, which are merged from the threads on demand.
 import { setTimeout as sleep } from "node:timers/promises";
 import * as v from "valibot";
+import { axis } from "../../../kernels/spectra/table.ts";
 import { crystalId, InputError } from "../../adf/mod.ts";
 import type { Replies } from "../../engine/probe.ts";
 import { suggest } from "../../sdk/setting.ts";
 import { Spectrum } from "../../sdk/spectrum.ts";
 import type { SpectraTree, SpectrumInfo, SpectrumReply, StageSpectra } from "../api.ts";
 import type { FeatureMaker, Surroundings } from "../feature.ts";
+import { readRequest } from "../server.ts";
 import { sumElastic } from "./elastic.ts";
 import type { Choice, Holdings, Share } from "./holdings.ts";
 import { answerFrom, PROBE, type SpectraQuery, type SpectraReply } from "./queries.ts";
-import { axis } from "../../../kernels/spectra/table.ts";
 
 /** However eager the clients, answering takes no more than this share of a thread's time, but for short bursts. */
 const MOST_SHARE = 0.02;
@@ -33,12 +34,6 @@ const Reading = v.object({
   segment: v.optional(Segment),
   across: v.optional(v.picklist(["crystal", "segment"])),
 });
-
-function parse(schema: typeof Clearing | typeof Reading, given: unknown): Choice {
-  const { success, output, issues } = v.safeParse(schema, given);
-  if (!success) throw new InputError(v.summarize(issues));
-  return output;
-}
 
 function joinStages(replies: SpectraReply[]): StageSpectra[] {
   const byName = Map.groupBy(replies.flatMap(({ stages }) => stages), ({ name }) => name);
@@ -153,8 +148,8 @@ export const spectra: FeatureMaker = (around) => {
     probe: PROBE,
     routes: {
       "GET /api/spectra": () => spectra.tree(),
-      "GET /api/spectrum": (_, query) => spectra.read(parse(Reading, Object.fromEntries(query))),
-      "POST /api/spectra/clear": (body) => spectra.clear(parse(Clearing, body)),
+      "GET /api/spectrum": (_, query) => spectra.read(readRequest(Reading, Object.fromEntries(query))),
+      "POST /api/spectra/clear": (body) => spectra.clear(readRequest(Clearing, body)),
     },
     opening: ({ plan }) => spectra.open(plan.nodes.map(({ group }) => group)),
     // The program ends with a replay.

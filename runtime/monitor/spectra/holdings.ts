@@ -1,13 +1,13 @@
 // The spectra that one thread holds of one stage, and how they are listed, read and cleared. They are plain data, so
 // the main thread can take them over when a run ends.
+import { axis, type Place, type Slab } from "../../../kernels/spectra/table.ts";
 import { crystalName, layout } from "../../adf/mod.ts";
 import type { Axis, Spectrum } from "../../sdk/spectrum.ts";
 import type { SpectrumInfo, StageSpectra } from "../api.ts";
 import { type Elastic, elastic } from "./elastic.ts";
 import { type TableName, TABLES } from "./standard.ts";
-import { axis, type Place, type Slab } from "../../../kernels/spectra/table.ts";
 
-export const TRACES = "traces";
+const TRACES = "traces";
 
 export interface Traces {
   timestamp: number;

@@ -15,8 +15,9 @@ import {
   timestampAt,
 } from "../../adf/mod.ts";
 import type { Manifest } from "../../sdk/manifest.ts";
+import { TICKS_A_SECOND } from "../../sdk/units.ts";
 import { PEAK_FRAMES, PeakWatch } from "../alarms/peak.ts";
-import { type Seconds, TICKS_A_SECOND } from "../alarms/seconds.ts";
+import type { Seconds } from "../alarms/seconds.ts";
 import { Coincidences } from "./coincidences.ts";
 import { type Elastic, elastic, fillElastic } from "./elastic.ts";
 import type { Holdings } from "./holdings.ts";

@@ -5,6 +5,7 @@ import { Driver, Fault } from "../../sdk/driver.ts";
 import { isExpected } from "../../sdk/errors.ts";
 import { provideKernel } from "../../sdk/kernel.ts";
 import { frameTypesOf, manifestOf, recordsAmong } from "../../sdk/manifest.ts";
+import { withoutNulls } from "../../sdk/read_options.ts";
 import type { FaultReport, Reply } from "./reply.ts";
 import { exchangeIn, socketIn } from "./warden.ts";
 import { type ActorRequest, type Cargo, type Contents, type Delivery, type Request, Wire } from "./wire.ts";
@@ -23,13 +24,6 @@ export async function importPlugin(
 function reportOf(error: unknown): FaultReport {
   const { message, cause, origin, timestamp } = error instanceof Fault ? error : new Fault(error);
   return { message, origin, timestamp, stack: isExpected(cause) ? undefined : (cause as Error | undefined)?.stack };
-}
-
-/** JSON has turned each undefined in a list into null. */
-function withoutNulls<Value>(value: Value): Value {
-  if (Array.isArray(value)) return value.map(withoutNulls) as Value;
-  if (typeof value !== "object" || value === null) return (value ?? undefined) as Value;
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, withoutNulls(inner)])) as Value;
 }
 
 function takeIn({ batch, origins }: Delivery): Batch {

@@ -1,17 +1,12 @@
 // Finds the files of a past run, and tells whether they are still what they were.
 import { existsSync } from "node:fs";
-import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { fileDigest } from "../cache.ts";
 import { type Fingerprint, readChecksum } from "../fingerprints.ts";
+import { within } from "../folders.ts";
 import type { RunEntry } from "./entry.ts";
 
 export type Locate = (path: string) => string;
-
-/** `path` as seen from `folder`, if it lies in it. */
-export function within(folder: string, path: string): string | undefined {
-  const inner = relative(folder, path);
-  return inner.split(sep)[0] === ".." || isAbsolute(inner) ? undefined : inner;
-}
 
 /** What lay in the catalogue's folder is looked for beside the catalogue, unless `moved` says where it is. */
 export function locator({ setup }: RunEntry, catalogue: string, moved: [string, string][] = []): Locate {

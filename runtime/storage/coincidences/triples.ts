@@ -11,7 +11,7 @@ import { loadFormat } from "../tables/formats.ts";
 import { formatOf } from "../tables/names.ts";
 import { writeAllSync } from "../write_all.ts";
 
-export const MOST_TRIPLES_BINS = 4096;
+const MOST_TRIPLES_BINS = 4096;
 const BIN_BITS = 12, CELL_BYTES = 8;
 const RUN_ENTRIES = 1 << 21, CHUNK_ROWS = 1 << 18;
 /** A plane's sums, and a run as it comes and sorted. */

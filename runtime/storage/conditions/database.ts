@@ -1,10 +1,11 @@
 // The conditions database: one SQLite file that only ever grows, so a revision stands for the same files for good.
-import { existsSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import type { DatabaseSync } from "node:sqlite";
 import { SIMULATED } from "../../../kernels/calibration/folder.ts";
 import { InputError } from "../../adf/error.ts";
 import { suggest } from "../../sdk/setting.ts";
 import { sha256 } from "../fingerprints.ts";
+import { isFile } from "../folders.ts";
 import { readDatabase, type Schema, valueOf, writeDatabase } from "../sqlite.ts";
 import type { StoredFile, Validity } from "./validity.ts";
 
@@ -69,7 +70,7 @@ export class Conditions {
 
   /** Whether a `calibration` option names a database rather than a folder. */
   static isAt(path: string): boolean {
-    return path !== SIMULATED && statSync(path, { throwIfNoEntry: false })?.isFile() === true;
+    return path !== SIMULATED && isFile(path);
   }
 
   /** Stores files as one revision, and returns its number. */

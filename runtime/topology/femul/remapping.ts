@@ -1,5 +1,6 @@
 // Settings hold absolute paths of their author's computer. This finds what they are within the run's root.
 import { posix } from "node:path";
+import { commonFolder, within } from "../../storage/folders.ts";
 
 const LANDMARK = /^(.*)\/(?:Conf|Data|Out)(?:\/|$)/;
 
@@ -7,17 +8,6 @@ const LANDMARK = /^(.*)\/(?:Conf|Data|Out)(?:\/|$)/;
 function rootShownBy(path: string): string | undefined {
   const root = LANDMARK.exec(path)?.[1] ?? /^(.*)\/\.\/?$/.exec(path)?.[1];
   return root === undefined ? undefined : root || "/";
-}
-
-function within(root: string, path: string): string | undefined {
-  const inside = posix.relative(root, path);
-  return inside === ".." || inside.startsWith("../") ? undefined : inside;
-}
-
-function commonFolder(paths: string[]): string {
-  let folder = paths[0] ?? "/";
-  for (const path of paths) while (within(folder, path) === undefined) folder = posix.dirname(folder);
-  return folder;
 }
 
 export class Remapping {

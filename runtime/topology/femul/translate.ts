@@ -1,8 +1,9 @@
 // A femul topology and its Conf folder, as one of our topologies.
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { crystalId, InputError } from "../../adf/mod.ts";
 import { refuse, type Setting, textOf } from "../../sdk/setting.ts";
+import { isFolder } from "../../storage/folders.ts";
 import { assemble, freshName, type Group, type LinkedStep } from "./assemble.ts";
 import { type Chain, parseChains, queuesOf } from "./chains.ts";
 import { checkActualClass, classOf, settingsFileOf } from "./classes.ts";
@@ -127,7 +128,7 @@ class Translator {
 /** Directories from macOS may have `builder` in the topology and `Builder` in Conf. */
 function matchFolders(chains: Chain[], conf: string, workingFolder: string): void {
   const path = resolve(workingFolder, conf);
-  if (!existsSync(path) || !statSync(path).isDirectory()) {
+  if (!isFolder(path)) {
     throw new InputError(`there is no folder ${conf}. Put the topology beside its Conf, or give --set conf=FOLDER`);
   }
   const names = Map.groupBy(readdirSync(path), (name) => name.toLowerCase());
