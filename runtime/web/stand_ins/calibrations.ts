@@ -3,3 +3,5 @@ import { Calibrations, type Loader, SIMULATED } from "../../../kernels/calibrati
 
 export const openCalibrations = <Calibration>(_: unknown, loader: Loader<Calibration>): Calibrations<Calibration> =>
   new Calibrations(SIMULATED, () => undefined, loader);
+
+export const checkCalibrations = openCalibrations;
