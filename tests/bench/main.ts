@@ -6,6 +6,7 @@ import { compression } from "./compression.ts";
 import { cluster } from "./cluster.ts";
 import { demo } from "./demo.ts";
 import { femul } from "./femul.ts";
+import { browser, startUp } from "./interfaces.ts";
 import { monitoring } from "./monitoring.ts";
 import { native } from "./native.ts";
 import { doppler, tradeOff } from "./physics.ts";
@@ -15,6 +16,7 @@ import { recordingKills, recordingLookUp, recordingSpeed } from "./recording.ts"
 import { largeTree, trees } from "./root.ts";
 import { sandbox } from "./sandbox.ts";
 import { eventTables, traceTables } from "./tables.ts";
+import { scaling, wholeArray } from "./scaling.ts";
 import { sharding } from "./sharding.ts";
 import { sizing } from "./sizing.ts";
 import { soak } from "./soak.ts";
@@ -24,6 +26,10 @@ const SUITES: Record<string, () => AsyncIterable<Row>> = {
   native,
   rates,
   array,
+  "whole-array": wholeArray,
+  scaling,
+  "start-up": startUp,
+  browser,
   demo,
   femul,
   doppler,

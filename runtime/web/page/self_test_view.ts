@@ -23,7 +23,8 @@ function speeds(unit: string, here: number, inDeno?: number): HTMLElement {
   const speed = (where: string, kind: string, rate: number): HTMLElement => {
     const bar = html("i", { className: kind });
     bar.style.width = `${100 * rate / Math.max(here, inDeno ?? 0)}%`;
-    return html("div", { className: "speed" }, span("quiet", where), bar, span("", `${compact(rate)} ${unit}/s`));
+    const figure = html("data", { value: String(rate) }, `${compact(rate)} ${unit}/s`);
+    return html("div", { className: "speed" }, span("quiet", where), bar, figure);
   };
   return html("div", {}, speed("Browser", "found", here), inDeno ? speed("Deno", "truth", inDeno) : "");
 }
