@@ -8,8 +8,9 @@ import { crc32, gzipSync } from "node:zlib";
 import { RunCatalogue } from "../runtime/storage/catalogue/catalogue.ts";
 import { Conditions } from "../runtime/storage/conditions/database.ts";
 import { concat, psaFrame, range } from "./support/frames.ts";
-import { findProgram } from "./support/programs.ts";
-import { ROOT, Scratch } from "./support/run.ts";
+import { ROOT } from "./support/programs.ts";
+import { pythonHas } from "./support/python.ts";
+import { Scratch } from "./support/run.ts";
 
 const SETTINGS = "Conf/00A/PostPSAFilter.conf";
 const FRAMES = concat(range(2000).map((i) => psaFrame(1000 * (i + 1))));
@@ -312,8 +313,7 @@ print(json.dumps({
     "instrument": action["instrument"]["name"], "license": crate.license.id,
 }))`;
 const python = (...args) => new Deno.Command("python3", { args: ["-c", ...args], stderr: "inherit" }).outputSync();
-const lacksRocrate = !findProgram("python3") ||
-  !python("import importlib.util as u, sys; sys.exit(u.find_spec('rocrate') is None)").success;
+const lacksRocrate = !await pythonHas("rocrate");
 
 Deno.test("the Python library for RO-Crates reads an export", { ignore: lacksRocrate }, async () => {
   using scratch = new Scratch(FILES);

@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { Ajv } from "ajv";
 import { parse as parseYaml } from "yaml";
 import { composite, concat, CONF, EVENT, EVENT_PSA, frame, parse, psaFrame, RANC0, range } from "./support/frames.ts";
-import { COMMAND, ROOT, Scratch } from "./support/run.ts";
+import { COMMAND, ROOT } from "./support/programs.ts";
+import { Scratch } from "./support/run.ts";
 
 const BUILD = `vars: { input: in.adf }
 actors:

@@ -7,8 +7,9 @@ import { nominalBasis } from "../runtime/storage/nominal_basis.ts";
 import { lacksNats, lacksOpenssl, Process, TestCluster } from "./support/cluster.ts";
 import { concat, parse, psaFrame, range } from "./support/frames.ts";
 import { INPUT, pluginSource, READ } from "./support/plugins.ts";
+import { ROOT } from "./support/programs.ts";
 import { assertSame, faultsOf } from "./support/recording.ts";
-import { ROOT, Scratch } from "./support/run.ts";
+import { Scratch } from "./support/run.ts";
 import { until } from "./support/waiting.ts";
 
 const sum = (counts) => counts.reduce((a, b) => a + b, 0);

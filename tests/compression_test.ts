@@ -2,8 +2,9 @@
 import assert from "node:assert/strict";
 import { gzipSync } from "node:zlib";
 import { composite, concat, CONF, EVENT, frame, parse, psaFrame, range } from "./support/frames.ts";
+import { ROOT } from "./support/programs.ts";
 import { assertSame } from "./support/recording.ts";
-import { ROOT, Scratch } from "./support/run.ts";
+import { Scratch } from "./support/run.ts";
 import { noisyTraces } from "./support/traces.ts";
 
 const FRAMES = [

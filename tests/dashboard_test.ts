@@ -7,7 +7,8 @@ import { listen } from "./support/listening.ts";
 import { serveMadeUpRun, UNRULY } from "./support/made_up_run.ts";
 import { near } from "./support/numbers.ts";
 import { pluginSource } from "./support/plugins.ts";
-import { ROOT, Scratch } from "./support/run.ts";
+import { ROOT } from "./support/programs.ts";
+import { Scratch } from "./support/run.ts";
 import { until } from "./support/waiting.ts";
 
 const LIVE = `actors:

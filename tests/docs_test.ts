@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { existsSync, globSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { makeProgram } from "../runtime/cli/program.ts";
-import { ROOT, Scratch } from "./support/run.ts";
+import { ROOT } from "./support/programs.ts";
+import { Scratch } from "./support/run.ts";
 
 const read = (path) => Deno.readTextFileSync(join(ROOT, path));
 const PAGES = globSync(["*.md", "docs/*.md", "actors/*/README.md"], { cwd: ROOT });

@@ -13,8 +13,9 @@ import { makeArchive, readPackage } from "../runtime/plugins/package.ts";
 import { parseFilter } from "../runtime/sdk/filter.ts";
 import { concat, parse } from "./support/frames.ts";
 import { damagedBytes, damagedText, fuzz } from "./support/fuzz.ts";
+import { ROOT } from "./support/programs.ts";
 import { assertSame, faultsOf, jump, readRun, recover } from "./support/recording.ts";
-import { library, ROOT, Scratch } from "./support/run.ts";
+import { library, Scratch } from "./support/run.ts";
 import { writeSimulatedConf } from "./support/simulated_conf.ts";
 
 /** One of the files, damaged. */

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { globSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { ROOT } from "./support/run.ts";
+import { ROOT } from "./support/programs.ts";
 
 const ALLOWED = {
   adf: [],

@@ -5,8 +5,8 @@ import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import project from "../package.json" with { type: "json" };
-import { findProgram } from "./support/programs.ts";
-import { ROOT, Scratch } from "./support/run.ts";
+import { findProgram, ROOT } from "./support/programs.ts";
+import { Scratch } from "./support/run.ts";
 
 const ignore = !findProgram("npm") || !findProgram("git");
 

@@ -4,8 +4,8 @@ import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import { INPUT, pluginSource, through } from "./support/plugins.ts";
-import { findProgram } from "./support/programs.ts";
-import { COMMAND, Scratch } from "./support/run.ts";
+import { COMMAND, findProgram } from "./support/programs.ts";
+import { Scratch } from "./support/run.ts";
 
 const hashOf = (bytes) => `sha512-${createHash("sha512").update(bytes).digest("base64")}`;
 

@@ -1,8 +1,9 @@
 // Runs python/tests, each file against programs that it starts itself.
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { COMMAND, ROOT } from "./support/programs.ts";
 import { passesUnitTests, PYTHON, python, pythonHas } from "./support/python.ts";
-import { COMMAND, ROOT, Scratch } from "./support/run.ts";
+import { Scratch } from "./support/run.ts";
 
 async function passes(file, modules = join(ROOT, "python/src")) {
   const env = {

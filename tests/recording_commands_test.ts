@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { composite, concat, CONF, EVENT, frame, parse, psaFrame, RANC0, range } from "./support/frames.ts";
 import { killAndRecover } from "./support/kills.ts";
+import { COMMAND, ROOT } from "./support/programs.ts";
 import {
   assertHolds,
   assertSame,
@@ -18,7 +19,7 @@ import {
   Stream,
   TRANSITION,
 } from "./support/recording.ts";
-import { COMMAND, ROOT, Scratch } from "./support/run.ts";
+import { Scratch } from "./support/run.ts";
 
 const record = (scratch, size, ...more) =>
   scratch.agaflow("run", "record", "--set", "input=in.adf", "--set", `chunk_size=${size}`, "--out", "out", ...more);

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { summarise } from "../runtime/web/dashboard/summary.ts";
 import { listen } from "./support/listening.ts";
 import { madeUpStatus, serveMadeUpRun } from "./support/made_up_run.ts";
-import { findProgram } from "./support/programs.ts";
-import { COMMAND, Scratch } from "./support/run.ts";
+import { COMMAND, findProgram } from "./support/programs.ts";
+import { Scratch } from "./support/run.ts";
 import { until } from "./support/waiting.ts";
 
 Deno.test("the bottleneck is the actor that takes the time, and a run that keeps up has none", () => {

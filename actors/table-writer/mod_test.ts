@@ -8,8 +8,9 @@ import { JsonLinesFile } from "../../runtime/storage/tables/json_lines.ts";
 import { trackedEvents } from "../../tests/support/cascades.ts";
 import { concat, frame, psaFrame } from "../../tests/support/frames.ts";
 import { fuzzing } from "../../tests/support/fuzz.ts";
+import { ROOT } from "../../tests/support/programs.ts";
 import { python, pythonHas } from "../../tests/support/python.ts";
-import { ROOT, Scratch } from "../../tests/support/run.ts";
+import { Scratch } from "../../tests/support/run.ts";
 import tableWriter from "./mod.ts";
 
 const random = seededRandom("tables"), whole = (below) => Math.floor(random.between(0, below));

@@ -2,7 +2,8 @@
 import { join } from "node:path";
 import type { RunReport } from "../../runtime/cli/run_report.ts";
 import { lacksNamespaces, type Process, TestCluster } from "../support/cluster.ts";
-import { type Actors, chain, read, ROOT, type Row, save, Workbench } from "./workbench.ts";
+import { DENO_RUN, ROOT } from "../support/programs.ts";
+import { type Actors, chain, read, type Row, save, Workbench } from "./workbench.ts";
 
 const CHANNEL_BYTES = 1e9;
 const CLOCK_TICKS_A_SECOND = 100;
@@ -54,11 +55,7 @@ async function* channel(
 async function natsAlone(cluster: TestCluster): Promise<Row> {
   const script = [
     Deno.execPath(),
-    "run",
-    "-A",
-    "--quiet",
-    "--config",
-    join(ROOT, "deno.json"),
+    ...DENO_RUN,
     join(ROOT, "tests/bench/nats_alone.ts"),
   ];
   await cluster.spawn("b", [...script, "receive", cluster.url]).says(/ready/);

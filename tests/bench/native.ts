@@ -1,7 +1,8 @@
 // The product beside native C versions of today's PSA and tracking, where that yardstick lies beside the checkout.
 import { existsSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { ROOT, type Row } from "./workbench.ts";
+import { ROOT } from "../support/programs.ts";
+import type { Row } from "./workbench.ts";
 
 const YARDSTICK = join(ROOT, "../shared/yardstick/yardstick");
 

@@ -1,7 +1,8 @@
 // What a physicist gains over adaptive search and OFT, on the simulated chain.
 import { join } from "node:path";
+import { ROOT } from "../support/programs.ts";
 import { type Curve, plot } from "./plot.ts";
-import { type Actors, chain, ROOT, type Row, Workbench } from "./workbench.ts";
+import { type Actors, chain, type Row, Workbench } from "./workbench.ts";
 
 const BETA = 0.1;
 

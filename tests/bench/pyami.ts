@@ -2,7 +2,8 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { RunReport } from "../../runtime/cli/run_report.ts";
-import { type Actors, chain, read, ROOT, type Row, save, Workbench } from "./workbench.ts";
+import { ROOT } from "../support/programs.ts";
+import { type Actors, chain, read, type Row, save, Workbench } from "./workbench.ts";
 
 const ENTRIES = 100;
 const EVENTS_A_SECOND = 50_000;

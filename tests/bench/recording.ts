@@ -6,7 +6,8 @@ import { median } from "../../kernels/common/statistics.ts";
 import { BatchPool, BatchWriter, Catalogue, Frame, layout } from "../../runtime/adf/mod.ts";
 import { RunReader } from "../../runtime/storage/run/reader.ts";
 import { killAndRecover } from "../support/kills.ts";
-import { ROOT, type Row, Workbench } from "./workbench.ts";
+import { ROOT } from "../support/programs.ts";
+import { type Row, Workbench } from "./workbench.ts";
 
 const ANCILLARY_ID = 0xfa0201a0;
 const TICKS_APART = 2000;

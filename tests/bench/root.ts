@@ -7,7 +7,8 @@ import { A180 } from "../../kernels/geometry/mod.ts";
 import { makeBaskets } from "../../runtime/storage/root/baskets.ts";
 import type { Compression } from "../../runtime/storage/root/compression.ts";
 import { TreeFile } from "../../runtime/storage/root/tree.ts";
-import { type Actors, chain, read, ROOT, type Row, save, Workbench } from "./workbench.ts";
+import { ROOT } from "../support/programs.ts";
+import { type Actors, chain, read, type Row, save, Workbench } from "./workbench.ts";
 
 const LEAST_RATE = 200_000;
 

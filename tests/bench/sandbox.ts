@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { digest } from "../../runtime/storage/cache.ts";
 import { nominalBasis } from "../../runtime/storage/nominal_basis.ts";
-import { type Actors, chain, read, ROOT, type Row, save, Workbench } from "./workbench.ts";
+import { ROOT } from "../support/programs.ts";
+import { type Actors, chain, read, type Row, save, Workbench } from "./workbench.ts";
 
 const LONG_BYTES = 1e9;
 

@@ -7,7 +7,8 @@ import type { RunReport } from "../../runtime/cli/run_report.ts";
 import type { Status } from "../../runtime/monitor/api.ts";
 import { withPage } from "../support/browser.ts";
 import { freeTcpPort } from "../support/ports.ts";
-import { ROOT, type Row, Workbench } from "./workbench.ts";
+import { ROOT } from "../support/programs.ts";
+import { type Row, Workbench } from "./workbench.ts";
 
 const MINUTES = Number(Deno.env.get("AGAFLOW_SOAK_MINUTES") ?? 20);
 const PAGES = ["", "#page=spectra&spectrum=psa/core.energy", "#page=spectra&spectrum=track/gamma.energy"];

@@ -2,8 +2,9 @@
 import { spawnSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
+import { ROOT } from "../support/programs.ts";
 import { bestOfThree, trackCascades } from "./coincidences.ts";
-import { chain, ROOT, type Row, save, Workbench } from "./workbench.ts";
+import { chain, type Row, save, Workbench } from "./workbench.ts";
 
 const INPUT_BYTES = 500e6;
 

@@ -1,10 +1,8 @@
 // A scratch folder in which benchmarks run the real command, and what they measure of it.
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import type { RunReport } from "../../runtime/cli/run_report.ts";
 import type { Figures } from "../../actors/report/figures.ts";
-
-export const ROOT: string = fileURLToPath(new URL("../../", import.meta.url));
+import { DENO_RUN, MAIN, ROOT } from "../support/programs.ts";
 
 export interface Row {
   figure: string;
@@ -26,8 +24,6 @@ export interface Timing {
 
 export type Actors = Record<string, Record<string, unknown>>;
 
-const FLAGS = ["run", "-A", "--quiet", "--config", join(ROOT, "deno.json")];
-
 export class Workbench implements Disposable {
   readonly folder: string = Deno.makeTempDirSync({ prefix: "agaflow-bench-" });
 
@@ -46,10 +42,10 @@ export class Workbench implements Disposable {
     const usage = this.path("usage.json"), start = performance.now();
     const child = new Deno.Command(Deno.execPath(), {
       args: [
-        ...FLAGS,
+        ...DENO_RUN,
         "--preload",
         join(ROOT, "tests/bench/save_usage.ts"),
-        join(ROOT, "runtime/cli/main.ts"),
+        MAIN,
         ...args,
       ],
       cwd: this.folder,

@@ -1,14 +1,7 @@
 // A NATS server and agents, on loopback or in network namespaces of their own.
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { setTimeout as sleep } from "node:timers/promises";
-import { findProgram } from "./programs.ts";
-
-const ROOT = fileURLToPath(new URL("../../", import.meta.url));
-const AGAFLOW = [
-  ...[Deno.execPath(), "run", "-A", "--quiet"],
-  ...["--config", join(ROOT, "deno.json"), join(ROOT, "runtime/cli/main.ts")],
-];
+import { COMMAND, findProgram } from "./programs.ts";
 
 /** CI skips nothing. */
 const mayLack = !Deno.env.get("CI");
@@ -17,7 +10,7 @@ export const lacksOpenssl: boolean = mayLack && !findProgram("openssl");
 export const lacksNamespaces: boolean = lacksNats || (mayLack && !(findProgram("ip") && Deno.uid() === 0));
 
 /** The server and the run are on the first. */
-export const HOSTS = ["home", "a", "b"];
+const HOSTS = ["home", "a", "b"];
 const addressOf = (host: string): string => `10.77.0.${1 + HOSTS.indexOf(host)}`;
 
 function ip(line: string): void {
@@ -107,7 +100,7 @@ export class TestCluster implements AsyncDisposable {
   }
 
   agaflow(host: string, ...args: string[]): Process {
-    return this.spawn(host, [...AGAFLOW, ...args]);
+    return this.spawn(host, [Deno.execPath(), ...COMMAND, ...args]);
   }
 
   spawn(host: string, command: string[]): Process {

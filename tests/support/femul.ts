@@ -7,8 +7,8 @@ import { A180 } from "../../kernels/geometry/mod.ts";
 
 export const AUTHORS_ROOT = "/home/author/Data/replay/run_0042";
 /** How much later than the array's the ancillary's timestamps are. */
-export const ANCILLARY_DELAY_TICKS = 119;
-export const HOLE_PATH = 90;
+const ANCILLARY_DELAY_TICKS = 119;
+const HOLE_PATH = 90;
 
 export const topologyOf = (crystals: string[], consumer = "TreeBuilder"): string =>
   `LOOP X ${crystals.join(" ")}

@@ -4,7 +4,6 @@ import { Buffer } from "node:buffer";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { type Random, seededRandom } from "../../kernels/common/random.ts";
 import { BatchPool, Catalogue } from "../../runtime/adf/mod.ts";
 import { RunFolder } from "../../runtime/storage/run/folder.ts";
@@ -12,8 +11,8 @@ import { listRunFiles } from "../../runtime/storage/run/names.ts";
 import { RunReader } from "../../runtime/storage/run/reader.ts";
 import { recoverRun } from "../../runtime/storage/run/recover.ts";
 import { verifyRun } from "../../runtime/storage/run/verify.ts";
+import { COMMAND } from "./programs.ts";
 
-const ROOT = fileURLToPath(new URL("../../", import.meta.url));
 const ANCILLARY_ID = 0xfa0201a0;
 
 interface Piece {
@@ -57,7 +56,7 @@ async function feedAndKill(out: string, seed: number): Promise<{ pieces: Piece[]
   const chunkSize = Math.round(2 ** random.between(15, 23)), lifeMs = random.between(1, paced ? 1500 : 200);
   const child = new Deno.Command(Deno.execPath(), {
     args: [
-      ...["run", "-A", "--quiet", "--config", join(ROOT, "deno.json"), join(ROOT, "runtime/cli/main.ts")],
+      ...COMMAND,
       ...["run", "record", "--set", "input=/dev/stdin", "--set", `chunk_size=${chunkSize} B`, "--out", out],
     ],
     stdin: "piped",

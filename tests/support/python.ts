@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { findProgram } from "./programs.ts";
-import { ROOT } from "./run.ts";
+import { findProgram, ROOT } from "./programs.ts";
 
 export const PYTHON = findProgram("python3");
 

@@ -2,8 +2,9 @@
 import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { deserialize } from "node:v8";
+import { pythonHas } from "./python.ts";
 
-export const lacksUproot = !Deno.env.get("CI") && spawnSync("python3", ["-c", "import uproot"]).status !== 0;
+export const lacksUproot = !Deno.env.get("CI") && !await pythonHas("uproot");
 
 /** Runs Python in a folder, with uproot at hand, and returns what it assigns to `result`. */
 export function withUproot(folder, code) {

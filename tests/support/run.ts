@@ -1,11 +1,9 @@
 // Runs topologies in a scratch folder: in this process, or through the command line.
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { builtInModules, TrustedActors } from "../../runtime/cli/built_ins.ts";
 import { Run } from "../../runtime/engine/run.ts";
 import { makePlan } from "../../runtime/topology/planner.ts";
-
-export const ROOT = fileURLToPath(new URL("../../", import.meta.url));
+import { COMMAND } from "./programs.ts";
 
 const TEST_ACTORS = new URL("./actors/", import.meta.url);
 export const library = new TrustedActors(
@@ -16,8 +14,6 @@ export const library = new TrustedActors(
     ) => [name.replace(".ts", "").replaceAll("_", "-"), new URL(name, TEST_ACTORS).href]),
   ]),
 );
-
-export const COMMAND = ["run", "-A", "--quiet", "--config", join(ROOT, "deno.json"), join(ROOT, "runtime/cli/main.ts")];
 
 export class Scratch {
   folder = Deno.realPathSync(Deno.makeTempDirSync());
