@@ -3,6 +3,7 @@ import { InputError, layout } from "agaflow";
 import {
   CHANNEL_TABLE,
   type Crosstalk,
+  deadSegmentsOf,
   type Folder,
   type Gate,
   invertCrosstalk,
@@ -36,7 +37,7 @@ export interface Calibration {
 }
 
 function readCrosstalk(folder: Folder, name: string, channels: Calibration["channels"]): Crosstalk {
-  const dead = channels.slice(0, SEGMENTS).flatMap(({ gain }, segment) => gain > 0 ? [] : [segment]);
+  const dead = deadSegmentsOf(channels);
   try {
     return folder.required(name, (text, path) => parseCrosstalk(text, path, dead));
   } catch (error) {

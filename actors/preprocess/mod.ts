@@ -1,5 +1,5 @@
 import { ccrystal, crystal, defineActor, duration, energy, FrameError, integer, layout, type ValuesOf } from "agaflow";
-import { CHANNEL_TABLE, isOutside, noCrosstalk } from "../../kernels/calibration/mod.ts";
+import { CHANNEL_TABLE, deadSegmentsOf, isOutside, noCrosstalk } from "../../kernels/calibration/mod.ts";
 import {
   calibrationOptions,
   checkGate,
@@ -34,7 +34,7 @@ const baselineSamplesOf = ({ baseline }: Settings): number =>
 
 function constantsOf(calibration: Calibration, settings: Settings, warn: (message: string) => void): CrystalConstants {
   const does = (correction: Settings["skip"][number]): boolean => !settings.skip.includes(correction);
-  const dead = calibration.channels.slice(0, layout.SEGMENTS).flatMap(({ gain }, segment) => gain > 0 ? [] : [segment]);
+  const dead = deadSegmentsOf(calibration.channels);
   if (dead.length > 1 && does("dead_segment")) {
     warn(`${calibration.origin}: segments ${dead.join(", ")} are dead. Only a single one can be recovered.`);
   }

@@ -47,6 +47,9 @@ export interface Channel {
   shiftNs: number;
 }
 
+export const deadSegmentsOf = (channels: Pick<Channel, "gain">[]): number[] =>
+  channels.slice(0, SEGMENTS).flatMap(({ gain }, segment) => gain > 0 ? [] : [segment]);
+
 /** The farthest that a segment's trace can be moved. */
 export const GREATEST_SHIFT_NS = 70;
 

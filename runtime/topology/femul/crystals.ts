@@ -1,6 +1,7 @@
 // The actors of one crystal: its producer, preprocessing, PSA and PostPSA.
 import { basename } from "node:path";
 import {
+  deadSegmentsOf,
   DriftTable,
   parseChannelTable,
   parseCrosstalk,
@@ -50,7 +51,7 @@ export const preprocessing: Translation = (site) => {
   for (const { name } of [crystal, ccrystal]) directory.versions.require(stream.key = name, link.row);
   const { channels } = parseChannelTable(...directory.required(chain, link, "PreprocessingFilterPSA.conf"));
   if (DeadSegment) channels[segmentAt(DeadSegment)].gain = 0;
-  stream.deadSegments = channels.slice(0, layout.SEGMENTS).flatMap(({ gain }, segment) => gain > 0 ? [] : [segment]);
+  stream.deadSegments = deadSegmentsOf(channels);
   if (XtalkFile) {
     const [text, path] = fileAt(site, XtalkFile);
     if (rowsOf(text, path).length > 0) parseCrosstalk(text, path, stream.deadSegments);
