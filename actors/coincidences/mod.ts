@@ -71,6 +71,7 @@ export default defineActor({
     ),
   }),
 
+  check: "start",
   start({ options, catalogue, warn }) {
     const { energy, spectra, triples } = options,
       requests = [options, ...Object.values(spectra), ...triples ? [triples] : []];

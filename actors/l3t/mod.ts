@@ -24,6 +24,7 @@ export default defineActor({
   },
   trigger: { needs: [anyEvent], consumes: [l3t], gives: [l3t] },
 
+  check: "start",
   start({ options, catalogue, inputs, inputTypes, warn }) {
     const types = named(catalogue.types.filter(({ id }) => inputTypes?.includes(id) ?? true));
     const columns = new Columns(catalogue), periods: Period[] = [];

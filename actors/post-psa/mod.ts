@@ -1,5 +1,5 @@
 import { choice, defineActor, flag, FrameError, integer, layout, length, psa, type PsaView } from "agaflow";
-import { isOutside } from "../../kernels/calibration/mod.ts";
+import { isOutside, type Loader } from "../../kernels/calibration/mod.ts";
 import { calibrationOptions, checkGate, coreGateOption, skipOption } from "../../kernels/calibration/options.ts";
 import { type Calibration, fromFolder, fromSimulation, LANDMARKS } from "../../kernels/calibration/post_psa.ts";
 import {
@@ -10,12 +10,25 @@ import {
   uncorrectedFor,
   withoutLambdas,
 } from "../../kernels/calibration/trapping.ts";
-import { openCalibrations } from "../../runtime/storage/conditions/calibrations.ts";
+import { checkCalibrations, openCalibrations } from "../../runtime/storage/conditions/calibrations.ts";
 import { forceToCore, recalibrateCore, recalibrateSegments, renumber, shiftTimes, smear } from "./corrections.ts";
 
 const GRID_CELL_MM = 2;
 /** A crystal with fewer among the first is judged by those of all. */
 const FRAMES_FOR_A_VERDICT = 10;
+
+function loaderOf(skip: string[]): Loader<Calibration & { fits: boolean }> {
+  const wanted = {
+    trapping: !skip.includes("trapping"),
+    recalibration: !skip.includes("recalibration"),
+    drift: !skip.includes("drift"),
+  };
+  return {
+    landmarks: LANDMARKS,
+    fromFolder: (folder) => ({ ...fromFolder(folder, wanted), fits: false }),
+    fromSimulation: (simulated) => ({ ...fromSimulation(simulated, wanted), fits: false }),
+  };
+}
 
 export default defineActor({
   summary: "Corrects the energies and times of hits: neutron damage, recalibration, time shifts.",
@@ -40,20 +53,15 @@ export default defineActor({
   stateless: true,
   primed: true,
 
+  check({ options, warn }): void {
+    checkGate("core_gate", options.core_gate);
+    checkCalibrations(options, loaderOf(options.skip), warn);
+  },
+
   start({ name, options, warn }) {
     checkGate("core_gate", options.core_gate);
     const { skip } = options, shiftsTimes = !skip.includes("time_shift");
-    const wanted = {
-      trapping: !skip.includes("trapping"),
-      recalibration: !skip.includes("recalibration"),
-      drift: !skip.includes("drift"),
-    };
-    const unchecked = (calibration: Calibration) => ({ ...calibration, fits: false });
-    const crystals = openCalibrations(options, {
-      landmarks: LANDMARKS,
-      fromFolder: (folder) => unchecked(fromFolder(folder, wanted)),
-      fromSimulation: (simulated) => unchecked(fromSimulation(simulated, wanted)),
-    });
+    const crystals = openCalibrations(options, loaderOf(skip));
     /** By crystal. They are kept, since a calibration that takes over later in the run must fit them too. */
     let firstFrames = new Map<number, PsaView[]>();
 

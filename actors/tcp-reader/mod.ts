@@ -2,7 +2,7 @@ import { defineActor, duration, flag } from "agaflow";
 import { traceCodec } from "../../runtime/storage/compression.ts";
 import { BUFFER, Inbox } from "../../runtime/storage/net/inbox.ts";
 import { Incidents } from "../../runtime/storage/net/incidents.ts";
-import { ENDPOINT, Endpoint, TCP_CAPABILITIES } from "../../runtime/storage/net/tcp.ts";
+import { addressOf, ENDPOINT, Endpoint, TCP_CAPABILITIES } from "../../runtime/storage/net/tcp.ts";
 import { Intake } from "./intake.ts";
 
 export default defineActor({
@@ -19,6 +19,7 @@ export default defineActor({
     buffer: BUFFER,
   },
 
+  check: ({ options }) => addressOf(options),
   async start({ options, catalogue, warn }) {
     const codec = await traceCodec();
     const endpoint = new Endpoint(options), incidents = new Incidents(warn), { endless, patience, buffer } = options;

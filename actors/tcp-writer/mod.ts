@@ -2,7 +2,7 @@ import { defineActor, duration, flag } from "agaflow";
 import { COMPRESS_OPTION, compressor } from "../../runtime/storage/compression.ts";
 import { EarlyEnd } from "../../runtime/storage/net/early_end.ts";
 import { Incidents } from "../../runtime/storage/net/incidents.ts";
-import { ENDPOINT, Endpoint, TCP_CAPABILITIES } from "../../runtime/storage/net/tcp.ts";
+import { addressOf, ENDPOINT, Endpoint, TCP_CAPABILITIES } from "../../runtime/storage/net/tcp.ts";
 import { ConfirmedLink } from "./confirmed.ts";
 import { Dialler, type Link } from "./dialler.ts";
 import { PlainLink } from "./plain.ts";
@@ -20,6 +20,7 @@ export default defineActor({
     timeout: duration("How long it may be without a connection.").min("100 ms").max("24 h").default("1 min"),
   },
 
+  check: ({ options }) => addressOf(options),
   async start({ options, run, warn }) {
     const onWire = await compressor(options.compress);
     const endpoint = new Endpoint(options), incidents = new Incidents(warn);

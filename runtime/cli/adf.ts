@@ -3,11 +3,13 @@ import { TABLE_FORMATS } from "../storage/tables/names.ts";
 import type { ReadingFlags, SelectionFlags } from "./adf/select.ts";
 import { collect, example, wholeNumber } from "./common.ts";
 
-const withStreams = (command: Command): Command =>
-  command.option("--stream <name>", "of a run, only this recorder's stream; may be repeated", collect);
+const withReading = (command: Command): Command =>
+  command.option("--stream <name>", "of a run, only this recorder's stream; may be repeated", collect)
+    .option("--plugin <path>", "decode the frame types of this plugin, a folder or a .tgz; may be repeated", collect)
+    .hook("preAction", async () => (await import("./adf/select.ts")).learnFrameTypes(command.opts().plugin));
 
 const withFiles = (command: Command): Command =>
-  withStreams(command.argument("<file...>", "ADF files (plain, gzip or zstd), folders of recorded runs, or patterns"))
+  withReading(command.argument("<file...>", "ADF files (plain, gzip or zstd), folders of recorded runs, or patterns"))
     .option("--no-wait", "of a run that is still being written, read only what is there now");
 
 const withSelection = (command: Command): Command =>
@@ -51,7 +53,7 @@ export function declare(program: Command): void {
     )
     .action(async (files: string[], flags: SelectionFlags) => (await import("./adf/cat.ts")).cat(files, flags));
 
-  withStreams(adf.command("event").description("jump to a timestamp, and print its frames as JSON Lines"))
+  withReading(adf.command("event").description("jump to a timestamp, and print its frames as JSON Lines"))
     .argument("<run>", "the folder of a recorded run; an ADF file has no index, and is searched")
     .argument("<timestamp...>", "in ticks or with a unit, in any order")
     .addHelpText("after", example("adf event run_0001 123456789"))

@@ -23,11 +23,12 @@ async function planNextRun(request: PlanRequest, { catalogue, force }: RunFlags)
   return plan;
 }
 
-type Flags = TopologyFlags & RunFlags & Partial<ClusterFlags> & { listen?: string };
+type Flags = TopologyFlags & RunFlags & Partial<ClusterFlags> & { listen?: string; stay?: boolean };
 
 async function run(topology: string, given: Flags): Promise<void> {
   const flags = { ...given, cluster: clusterOf(given) };
   if (flags.wait && !flags.listen) throw new InputError("--wait needs --listen, or nothing could begin the run");
+  if (flags.stay && !flags.listen) throw new InputError("--stay needs --listen, or there would be nothing to look at");
   const [{ runPlan }, { formatReport }, request] = await Promise.all([
     import("./run/execute.ts"),
     import("./run_report.ts"),
@@ -50,7 +51,7 @@ async function run(topology: string, given: Flags): Promise<void> {
     async (onRun) => runPlan(await planNextRun(next, later), { ...later, onRun }, show),
     { ...dashboardRoutes(identityOf().hash), ...editorRoutes(next) },
   )
-    .serve(flags.listen, (onRun) => runPlan(first, { ...flags, onRun }, show));
+    .serve(flags.listen, (onRun) => runPlan(first, { ...flags, onRun }, show), flags.stay);
 }
 
 export function declare(program: Command): void {
@@ -62,6 +63,7 @@ export function declare(program: Command): void {
       "serve the dashboard, and let ctl drive the run; a port alone is on the loopback address",
     )
     .option("--wait", "with --listen: stay configured until ctl begins the run")
+    .option("--stay", "with --listen: go on serving the spectra when the input has ended, until Ctrl-C")
     .option("--json", "print the run report in place of the table");
   withClusterFlags(command)
     .addHelpText("after", example("run replay --set input=traces.adf --set basis=basis.npz --out out"))

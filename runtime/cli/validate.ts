@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { sum } from "../../kernels/common/statistics.ts";
+import { InputError } from "../adf/error.ts";
 import type { Access } from "../sdk/access.ts";
 import type { Plan, PluginIdentity } from "../topology/plan.ts";
 import type { TrustedActors } from "./built_ins.ts";
@@ -62,6 +63,27 @@ function describePlugin({ actor, name, version, access }: PluginUse): string {
   }`;
 }
 
+/** Throws for the first fault that an actor finds, and returns the actors' warnings. */
+async function checkActors({ nodes }: Plan): Promise<string[]> {
+  const [{ DEFAULT_LIMITS, place }, { Starter }] = await Promise.all([
+    import("../engine/placement.ts"),
+    import("../engine/starter.ts"),
+  ]);
+  const warnings = new Set<string>(), placement = place(nodes, 0, DEFAULT_LIMITS.capacity);
+  const starter = await Starter.load(
+    { nodes, placement, sandboxes: [], run: { number: 1, live: false, actors: [] } },
+    (notice) => {
+      if (notice.kind === "warning") warnings.add(`${nodes[notice.node].group}: ${notice.message}`);
+    },
+  );
+  for (const [node, { name }] of nodes.entries()) {
+    await starter.check(node).catch((error) => {
+      throw error instanceof InputError ? new InputError(`${name}: ${error.message}`) : error;
+    });
+  }
+  return [...warnings];
+}
+
 async function validate(topology: string, flags: TopologyFlags): Promise<void> {
   const [{ builtInActors }, { makePlan }] = await Promise.all([
     import("./built_ins.ts"),
@@ -71,15 +93,15 @@ async function validate(topology: string, flags: TopologyFlags): Promise<void> {
   const memory = await estimateMemory(plan, actors, flags.workers),
     count = plan.nodes.filter(({ actor }) => actor).length;
   const memoryBytes = sum(Object.values(memory)), plugins = await pluginsOf(plan);
-  const { outputs, warnings = [] } = plan;
+  const { outputs } = plan, warnings = [...plan.warnings ?? [], ...await checkActors(plan)];
   if (flags.json) return printJson({ valid: true, actors: count, outputs, memoryBytes, memory, plugins, warnings });
   for (const text of warnings) console.error(`warning: ${text}`);
-  print(
-    `${topology} is valid: ${count} actors. With --workers ${flags.workers} it needs about ${
-      formatCount(memoryBytes / 1e6)
-    } MB:`,
-  );
-  print(formatTable(Object.entries(memory).map(([use, bytes]) => [`  ${use}`, bytes / 1e6, "MB"])));
+  // A plugin's figure is the limit of its sandboxes, which is far above what most take.
+  const isLimit = (use: string): boolean => plugins.some(({ actor }) => actor === use), uses = Object.entries(memory);
+  const needed = formatCount(sum(uses.map(([use, bytes]) => isLimit(use) ? 0 : bytes)) / 1e6);
+  const beside = plugins.length > 0 ? ", and what its plugins take" : "";
+  print(`${topology} is valid: ${count} actors. With --workers ${flags.workers} it needs about ${needed} MB${beside}:`);
+  print(formatTable(uses.map(([use, bytes]) => [`  ${use}`, bytes / 1e6, isLimit(use) ? "MB at most" : "MB"])));
   for (const plugin of plugins) print(describePlugin(plugin));
 }
 

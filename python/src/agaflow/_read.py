@@ -83,6 +83,10 @@ def _listed(names: Names) -> list[str]:
     return [] if names is None else [names] if isinstance(names, (str, int)) else list(names)
 
 
+def _paths(given: PathName | Iterable[PathName]) -> list[str]:
+    return [os.fspath(one) for one in ([given] if isinstance(given, (str, os.PathLike)) else given)]
+
+
 def read(
     path: PathName | Iterable[PathName],
     columns: Names = None,
@@ -96,6 +100,7 @@ def read(
     end: int | str | None = None,
     limit: int | None = None,
     geometry: PathName | None = None,
+    plugins: PathName | Iterable[PathName] = (),
     wait: bool = True,
 ) -> Generator[Any, None, None]:
     """Yields the events of ADF files or recorded runs in batches: `Batch`, or `pyarrow.RecordBatch` for "arrow".
@@ -108,13 +113,14 @@ def read(
     start, end: the first and last timestamp, in ticks or with a unit such as "10 s".
     limit: at most this many events.
     geometry: a CrystalPositionLookUpTable, or "A180", for world positions and add-back.
+    plugins: the folders or .tgz packages of plugins whose own frame types are to have columns.
     wait: whether to follow a run that is still being written.
     """
     if format not in ("numpy", "arrow"):
         raise ValueError(f'format is "numpy" or "arrow", not {format!r}')
     if batch_size is not None and batch_size < 1:
         raise ValueError(f"batch_size is at least 1, not {batch_size}")
-    paths = [os.fspath(one) for one in ([path] if isinstance(path, (str, os.PathLike)) else path)]
+    paths = _paths(path)
     lists = {"columns": columns, "type": types, "crystal": crystals, "stream": streams}
     flags = {name: ",".join(map(str, _listed(names))) for name, names in lists.items() if names is not None}
     # Batch.traces needs the lengths too.
@@ -123,6 +129,7 @@ def read(
             flags["columns"] += f",{name.removesuffix('samples')}length"
     single = {"from": start, "to": end, "limit": limit, "geometry": geometry and os.fspath(geometry)}
     arguments = [f"--{name}={value}" for name, value in {**flags, **single}.items() if value is not None]
+    arguments += [f"--plugin={plugin}" for plugin in _paths(plugins)]
     command = [*find_command(), "adf", "cat", "--format=arrow", *arguments, *([] if wait else ["--no-wait"])]
 
     def batches() -> Generator[Any, None, None]:

@@ -5,6 +5,7 @@ import {
   Catalogue,
   crystalOf,
   Frame,
+  hexId,
   idAt,
   InputError,
   isMark,
@@ -35,7 +36,24 @@ export interface SelectionFlags extends ReadingFlags {
   limit?: number;
 }
 
-export const catalogue: Catalogue = new Catalogue();
+export let catalogue: Catalogue = new Catalogue();
+
+/** Adds the plugins' own frame types to `catalogue`, from their manifests. */
+export async function learnFrameTypes(plugins?: string[]): Promise<void> {
+  if (!plugins) return;
+  const [{ checkedPackage }, { recordsAmong }] = await Promise.all([
+    import("../plugin.ts"),
+    import("../../sdk/manifest.ts"),
+  ]);
+  const packages = await Promise.all(plugins.map(checkedPackage));
+  const types = packages.flatMap(({ manifest: { needs, gives } }) => [...needs, ...gives]);
+  for (const [id, alike] of Map.groupBy(types, ({ id }) => id)) {
+    if (new Set(alike.map((type) => JSON.stringify(type))).size > 1) {
+      throw new InputError(`the plugins do not agree on what the frames with the id ${hexId(id)} hold: give only one`);
+    }
+  }
+  catalogue = new Catalogue(recordsAmong(types));
+}
 
 export const pathsOf = (patterns: string[]): string[] => patterns.flatMap((pattern) => findFiles(pattern, "."));
 

@@ -71,6 +71,8 @@ export async function runPlan(
   addEventListener("unload", withdraw);
   using _ = drainOnSignal(run, display);
   onRun?.(run);
+  // Nothing else shows while a first run compiles its kernels.
+  if (Deno.stderr.isTerminal() && !wait) display.show("Starting");
   const result = await run.execute(), [failure] = result.failures;
   removeEventListener("unload", withdraw);
   withdraw();

@@ -28,7 +28,9 @@ export class Session {
   /** `launchLater` makes each run but the first. `pages` are served beside the monitor's routes. */
   constructor(private readonly launchLater: Launch, private readonly pages: Routes) {}
 
-  async serve(address: string, launchFirst: Launch): Promise<void> {
+  /** With `stay`, the program outlasts a replay as it does a live run. */
+  async serve(address: string, launchFirst: Launch, stay = false): Promise<void> {
+    this.#stays = stay;
     const monitor = this.#monitor;
     await using server = serve(parseAddress(address), {
       ...monitor.routes,
@@ -40,7 +42,9 @@ export class Session {
     console.error(`Listening on http://${formatAddress(server.address)}`);
     // A run that is going takes the signal too, and ends.
     using _ = onSignals(() => this.#quit());
-    await this.#launch(launchFirst).ended;
+    const { started, failures } = await this.#launch(launchFirst).ended;
+    if (stay && !started && failures.length > 0) return;
+    if (stay && this.#stays) console.error("The run's spectra are still served. Ctrl-C ends the program.");
     await this.#over.promise;
   }
 
@@ -78,7 +82,7 @@ export class Session {
     const { ready, ended } = this.#current, run = await ready;
     if (sends) return await run.transition(sends, values);
     if (order === "mask" || order === "restart") return await run.intervene(order, name);
-    if (order === "end-run") this.#stays = run.live;
+    if (order === "end-run") this.#stays ||= run.live;
     run.interrupt();
     await ended;
   }

@@ -81,7 +81,7 @@ function join(shares: Share[]): Pick<Spectrum, "x" | "y" | "outside"> & { counts
 }
 
 class Spectra {
-  /** Of the live run that ended last. */
+  /** Of the run that ended last. */
   #kept: Holdings[] = [];
   #order: string[] = [];
   #turn: Promise<unknown> = Promise.resolve();
@@ -153,6 +153,6 @@ export const spectra: FeatureMaker = (around) => {
     },
     opening: ({ plan }) => spectra.open(plan.nodes.map(({ group }) => group)),
     // The program ends with a replay.
-    closing: ({ live }) => live && spectra.keep(),
+    closing: () => spectra.keep(),
   };
 };

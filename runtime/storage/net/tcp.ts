@@ -13,6 +13,11 @@ export const ENDPOINT = {
   connect: text("In place of `listen`: where the other side waits.").optional(),
 };
 
+export function addressOf({ listen, connect }: ValuesOf<typeof ENDPOINT>): Address {
+  if ((listen === undefined) === (connect === undefined)) throw new InputError("give either listen or connect");
+  return parseAddress(listen ?? connect!);
+}
+
 export function hangUp(connection?: Deno.TcpConn): void {
   try {
     connection?.close();
@@ -30,11 +35,10 @@ export class Endpoint {
   #closed = false;
   #closing = new Bell();
 
-  constructor({ listen, connect }: ValuesOf<typeof ENDPOINT>) {
-    if ((listen === undefined) === (connect === undefined)) throw new InputError("give either listen or connect");
-    this.#address = parseAddress(listen ?? connect!), this.name = formatAddress(this.#address);
+  constructor(options: ValuesOf<typeof ENDPOINT>) {
+    this.#address = addressOf(options), this.name = formatAddress(this.#address);
     try {
-      if (listen !== undefined) this.#listener = Deno.listen(this.#address);
+      if (options.listen !== undefined) this.#listener = Deno.listen(this.#address);
     } catch (error) {
       throw new InputError(`cannot listen on TCP ${this.name}: ${(error as Error).message}`);
     }

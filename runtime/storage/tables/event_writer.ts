@@ -91,7 +91,11 @@ export class EventWriter {
     }
     if (this.#wanted || this.choice.types) return;
     for (const id of this.#opaque.union(this.#table.opaque)) {
-      this.warn(`${catalogue.nameOf(id)} frames have no named quantities, so the table lacks what they hold`);
+      const name = catalogue.nameOf(id), isKnown = catalogue.ids.has(name);
+      const advice = isKnown
+        ? ""
+        : ". If they are a plugin's, name it to adf cat with --plugin, or to read with plugins=";
+      this.warn(`${name} frames have no named quantities, so the table lacks what they hold${advice}`);
     }
   }
 
