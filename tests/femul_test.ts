@@ -86,6 +86,7 @@ Deno.test("a list of runs is replayed with one Conf, goes on past a bad run, and
   scratch.write(damaged, files["Data/00B/psa_0000.adf"]);
   Deno.removeSync(scratch.path(`out/3/${TREE}`));
   assert.deepEqual(await replay(), [0, "already complete", "complete", "complete"]);
+  assert.match(JSON.parse(scratch.text("out/3/Topology.report.json")).warnings[0], /keywords without effect/);
   assert.deepEqual(scratch.list("out/2/Out/Analysis"), ["Tree_0000.root"]);
   assert.deepEqual(await readTree(scratch.path(`out/2/${TREE}`)), await readTree(scratch.path(`out/1/${TREE}`)));
 

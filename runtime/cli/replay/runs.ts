@@ -60,7 +60,7 @@ async function replay(plan: Plan, { workers, force, json }: ReplayFlags): Promis
 
 export async function replayRuns(topology: string, named: string[], flags: ReplayFlags): Promise<void> {
   const request: PlanRequest = await requestOf(topology, flags), library = builtInActors();
-  const outcomes: (Outcome & { run: string; out: string })[] = [], told = new Set<string>();
+  const outcomes: (Outcome & { run: string; out: string })[] = [];
   let interrupted = false;
   for (const [run, out] of foldersOf(named, flags)) {
     let outcome: Outcome = { state: "not begun" };
@@ -71,9 +71,7 @@ export async function replayRuns(topology: string, named: string[], flags: Repla
           { ...request, sets: [...request.sets ?? [], `root=${resolve(run)}`], out },
           library,
         );
-        const warnings = plan.warnings?.filter((text) => !told.has(text));
-        outcome = await replay({ ...plan, warnings }, flags);
-        if (outcome.state !== "already complete") plan.warnings?.forEach((text) => told.add(text));
+        outcome = await replay(plan, flags);
       }
     } catch (error) {
       if (!isExpected(error)) throw error;
