@@ -109,6 +109,7 @@ Deno.test("a damaged array with unknown electronics is calibrated to nearly a pe
     const peakWith = async (input, options) => peakOf(framesOf(await run(postPsa, input, options), psa));
     const perfect = await peakWith(ideal, { calibration: "simulated" }), found = await peakWith(hits, { calibration });
     near(found.centre, HIGH, 0.15);
+    near((await peakWith(hits, { calibration, unfit_trapping: "skip_insensitive" })).fwhm, found.fwhm, 0.01);
     near(found.fwhm / perfect.fwhm, 1, 0.1);
     assert.ok((await peakWith(hits, { calibration, skip: "trapping" })).fwhm > 1.15 * perfect.fwhm);
 
@@ -154,6 +155,13 @@ Deno.test("a drift is followed, and undone through the conditions database or a 
   await calibrate(scratch, ...args.slice(0, -2), "-o", "Folder");
   const fromFolder = framesOf(await run(postPsa, hits, { calibration: scratch.path("Folder") }), psa);
   fromFolder.forEach((frame, index) => near(hitSum(frame), hitSum(corrected[index]), 0.002));
+});
+
+Deno.test("a TkT spectrum may end in .dat", async () => {
+  const counts = madeUpCounts(seededRandom("dat"), { source: "60Co", gain: 0.25, area: 5000 });
+  const name = `Ge__${counts.length}-UI__Co.dat`;
+  using scratch = new Scratch({ [name]: encodeSpec(counts, "UI") });
+  near((await calibrate(scratch, "energy", name, "--source", "60Co"))[0].gain, 0.25, 1e-4);
 });
 
 Deno.test("an offset is found far off and among chance coincidences, but not where there is none or no choice", () => {

@@ -239,7 +239,7 @@ function fromSpectra(job: Job, path: string, source: Source, scale?: number): Re
 
 export async function energy(inputs: string[], flags: Flags): Promise<void> {
   const source = readSource(flags.source), job = new Job("energy", inputs, flags);
-  const spectra = job.paths.filter((path) => /\.(spec|matr)$/i.test(path));
+  const spectra = job.paths.filter((path) => /\.(spec|matr)$|__[^/]+__[^/]*\.f?dat$/i.test(path));
   if (spectra.length === 0 && flags.scale) throw new InputError("--scale is for spectra");
   if (spectra.length === 0) return await fromFrames(job, source);
   if (spectra.length < job.paths.length) throw new InputError("give either spectra or frames, not both");
