@@ -2,6 +2,7 @@ import {
   axis,
   choice,
   defineActor,
+  duration,
   energy,
   gammas,
   group,
@@ -15,7 +16,7 @@ import {
 import { GAMMA_TIME } from "../../kernels/coincidences/block.ts";
 import { Collector } from "../../kernels/coincidences/collector.ts";
 import { quantitiesInCut } from "../../kernels/coincidences/cuts.ts";
-import { type Conditions, EVENT_REFERENCE, Sort, type Tally } from "../../kernels/coincidences/sort.ts";
+import { type Conditions, EVENT_REFERENCE, Sort, subtracts, type Tally } from "../../kernels/coincidences/sort.ts";
 import { KINDS, tallyFor } from "../../kernels/coincidences/tallies.ts";
 import { concerning } from "../../runtime/sdk/errors.ts";
 import { StoreWriter } from "../../runtime/storage/coincidences/store.ts";
@@ -45,6 +46,10 @@ export default defineActor({
       .default({ quantity: "gamma.corrected_energy", to: "4096 keV" }),
     time: text(`The prompt window and any random ones, such as "0..20 minus 100..400 ns".`).optional(),
     reference: text("What times count from, such as data:ranc0. Without it, from other gamma rays.").optional(),
+    window: duration(
+      "The event builder's window, which random windows must lie in. By default that of the one upstream.",
+    )
+      .min(0).inherited(),
     cuts: list(`Such as "gamma.score in 0.5..2" or "X vs Y in (0, 0) (1, 0) (0, 1)". All must hold.`, text())
       .default([]),
     file: outputFile("The spectra and matrices: .json, .root or .spec.").default("coincidences.json"),
@@ -73,7 +78,7 @@ export default defineActor({
 
   check: "start",
   start({ options, catalogue, warn }) {
-    const { energy, spectra, triples } = options,
+    const { energy, spectra, triples, window } = options,
       requests = [options, ...Object.values(spectra), ...triples ? [triples] : []];
     const used = requests.flatMap(({ cuts, reference = EVENT_REFERENCE }) => [
       ...cuts.flatMap(quantitiesInCut),
@@ -93,7 +98,12 @@ export default defineActor({
     function sortInto<Into extends Tally>(tally: Into, own: Conditions): Into {
       const { gates, cuts, time = options.time, reference = options.reference } = own;
       sorts.push(
-        new Sort({ gates, cuts: [...options.cuts, ...cuts], time, reference }, energy.quantity, quantities, tally),
+        new Sort(
+          { gates, cuts: [...options.cuts, ...cuts], time, reference, window },
+          energy.quantity,
+          quantities,
+          tally,
+        ),
       );
       return tally;
     }
@@ -103,7 +113,15 @@ export default defineActor({
         () => [name, sortInto(tallyFor(own.kind, energy, own.bins, own.continuum), own)] as const,
       )
     );
-    checkSpectraFile(options.file, Object.fromEntries(tallies.map(([name, { spectrum }]) => [name, spectrum])), warn);
+    const mayHoldFractions = Object.values(spectra).some((own) =>
+      own.kind !== "times" && (own.continuum !== undefined || subtracts({ ...own, time: own.time ?? options.time }))
+    );
+    checkSpectraFile(
+      options.file,
+      Object.fromEntries(tallies.map(([name, { spectrum }]) => [name, spectrum])),
+      warn,
+      mayHoldFractions,
+    );
     const cube = triples &&
       concerning(
         "triples",
@@ -123,7 +141,7 @@ export default defineActor({
 
     return {
       async beginRun(): Promise<void> {
-        store = new StoreWriter(options.store, { energy, quantities });
+        store = new StoreWriter(options.store, { energy, quantities, window });
         await cube?.begin();
       },
       batch: ({ batch }) => collector.add(batch),

@@ -68,7 +68,7 @@ Deno.test("the command gives what the actor gives, from a store that no batch si
   const gates = ["2..5 minus 6..8 keV", "10..14 keV"], time = "0..40 minus -40..0 ns", cut = "gamma.score in 0.2..2";
   const spectra = { gated: { gates }, pairs: { kind: "matrix", gates: gates[0] }, singles: {} };
   const triples = { file: scratch.path("t.jsonl") },
-    options = { time, reference: "data:ranc0", cuts: cut, spectra, triples };
+    options = { time, window: "50 ns", reference: "data:ranc0", cuts: cut, spectra, triples };
   await sort(scratch, options, { batchBytes: 3000 });
   const stored = scratch.read("events.coin"), saved = JSON.parse(scratch.text("s.json")).spectra;
   await sort(scratch, options);
@@ -99,6 +99,8 @@ Deno.test("the command gives what the actor gives, from a store that no batch si
   const refusals = [
     [["events.coin", "-o", "m.json"], /m\.json exists/],
     [["events.coin", "--cut", "hit.x in 0..1 mm"], /"hit\.x" is not stored.*"keep"/],
+    [["events.coin", "--time", "0..20 minus 30..60 ns"], /span 60 ns, but events built within 50 ns/],
+    [["events.coin", "-g", gates[0], "-o", "g.spec"], /not whole numbers, so name it like Ana__20-F__gated.spec/],
     [["short.coin", "-o", "none.json"], /short\.coin is cut short/],
     [["s.json"], /not a file that the coincidences actor stored/],
   ];
@@ -152,6 +154,7 @@ Deno.test("a simulated cascade's double gate has each line as often as it was tr
       spectra: { band: { gates: [350, 800].map(gateOn) } },
     },
   }, { workers: 1 });
+  assert.equal(headOf(scratch.path("events.coin")).window, 100);
   const stream = scratch.read("tracked.adf"), { counts } = JSON.parse(scratch.text("coincidences.json")).spectra.band;
   const absorbed = new Map(
     framesOf(stream, truth).map((decay) => [

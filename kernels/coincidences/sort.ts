@@ -3,7 +3,7 @@ import { type Axis, binOf } from "../../runtime/sdk/spectrum.ts";
 import { type Block, Cursor, findQuantity, GAMMA_TIME, MOST_FOLD, type StoredQuantity } from "./block.ts";
 import { Cut } from "./cuts.ts";
 import { Gating } from "./gating.ts";
-import { fail, holds, type Line, lineOf, readGate, reading } from "./syntax.ts";
+import { fail, hasBands, holds, type Line, lineOf, readGate, reading } from "./syntax.ts";
 
 /** As the user wrote them. */
 export interface Conditions {
@@ -13,6 +13,8 @@ export interface Conditions {
   time?: string;
   /** What times count from. Without it, they are differences between gamma rays. */
   reference?: string;
+  /** The event builder's, in ns. */
+  window?: number;
 }
 
 /** Where the weights go. */
@@ -42,6 +44,21 @@ function readTimeGate(text: string, hasReference: boolean): Line {
   }
   return lineOf({ from: 0, to: peak.to }, bands);
 }
+
+/** Beyond the builder's window there are no chance coincidences to count, so too few would be taken off. */
+function checkRandoms({ peak, bands }: Line, { reference, window }: Conditions): void {
+  if (bands.length === 0) return;
+  if (window === undefined) {
+    fail(`random windows must lie inside the event builder's, which is not known here: give it as "window"`);
+  }
+  const edges = [peak, ...bands].flatMap(({ from, to }) => [from, to]), span = Math.max(...edges) - Math.min(...edges);
+  // Another frame may come before or after a gamma ray.
+  const room = reference === undefined || reference.toLowerCase() === EVENT_REFERENCE ? window : 2 * window;
+  if (span > room) fail(`its windows span ${span} ns, but events built within ${window} ns hold only ${room} ns`);
+}
+
+/** Whether weights other than 1 may come of them. */
+export const subtracts = ({ gates, time = "" }: Conditions): boolean => [...gates, time].some(hasBands);
 
 export class Sort {
   /** The quantities that a block must have. */
@@ -76,6 +93,9 @@ export class Sort {
     this.#cuts = cuts.map((cut) => reading("cut", cut, (text) => new Cut(text, stored)));
     this.#hasReference = reference !== undefined;
     if (time !== undefined) this.#time = reading("time gate", time, (text) => readTimeGate(text, this.#hasReference));
+    if (time !== undefined && tally.takes !== "times") {
+      reading("time gate", time, () => checkRandoms(this.#time!, conditions));
+    }
     if (reference !== undefined && reference.toLowerCase() !== EVENT_REFERENCE) {
       const { name, unit, ofGammas } = this.#reference = findQuantity(reference, stored);
       if (unit !== "ns" || ofGammas) fail(`${name} cannot be the reference, which is a frame type or an event's time`);

@@ -9,7 +9,7 @@ import { tallyFor } from "./tallies.ts";
 const AXIS = { quantity: "gamma.energy", unit: "keV", from: 0, to: 1000, bins: 1000 };
 
 const sortInto = (tally, conditions) =>
-  new Sort({ gates: [], cuts: [], ...conditions }, "gamma.energy", BLOCK_QUANTITIES, tally);
+  new Sort({ gates: [], cuts: [], window: 10_000, ...conditions }, "gamma.energy", BLOCK_QUANTITIES, tally);
 
 function fill(block, conditions, kind = "spectrum", continuum = undefined) {
   const tally = tallyFor(kind, AXIS, undefined, continuum);
@@ -207,6 +207,8 @@ Deno.test("a gate is read as people type it, or refused with the cause", () => {
     [{ gates: ["100..102 minus 101..110 keV"] }, /overlaps/],
     [{ gates: ["100..102 minus 110..114 keV", "101..103 keV"] }, /two gates overlap/],
     [{ gates: Array(5).fill("1..2 keV") }, /limit of 4/],
+    [{ time: "0..20 minus 100..600 ns", window: 500 }, /span 600 ns, but events built within 500 ns hold only 500/],
+    [{ time: "0..20 minus 100..600 ns", window: undefined }, /not known here: give it as "window"/],
     [{ time: "10..20 ns" }, /size of a time difference/],
     [{ reference: "event" }, /needs a time gate/],
     [{ cuts: ["gamma.tim in 0..1 ns"] }, /not stored\. Did you mean "gamma\.time"/],

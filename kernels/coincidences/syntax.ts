@@ -72,6 +72,8 @@ export function lineOf(peak: Window, bands: Window[]): Line {
 
 const MOST_WINDOWS = 200;
 
+export const hasBands = (gate: string): boolean => /\sminus\s/i.test(gate);
+
 /** `PEAK [minus BAND [and BAND]...] [or PEAK ...]` */
 export function readGate(text: string, unit: string): Gate {
   const written = text.split(/ or /i).map((line) => {

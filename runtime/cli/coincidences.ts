@@ -14,6 +14,7 @@ export function declare(program: Command): void {
     )
     .option("--time <gate>", "the prompt window and any random ones, such as '0..20 minus 100..400 ns'")
     .option("--reference <name>", "what times count from, such as data:ranc0 (default: other gamma rays)")
+    .option("--window <time>", "the event builder's window, if the store does not know it")
     .option("--cut <cut>", "'X in FROM..TO' or 'X vs Y in (X, Y) (X, Y) (X, Y)...'; may be repeated", collect)
     .option("--matrix", "make a gamma-gamma matrix")
     .option("--continuum <width>", "take its smooth background off; give the widest peak's width, such as '10 keV'")

@@ -38,13 +38,22 @@ function tktFormat(path: string, spectra: Spectra): SpecFormat {
 }
 
 /** Call it before the spectra are filled: it refuses those that the file cannot hold. */
-export function checkSpectraFile(path: string, spectra: Spectra, warn: (message: string) => void): void {
+export function checkSpectraFile(
+  path: string,
+  spectra: Spectra,
+  warn: (message: string) => void,
+  mayHoldFractions = false,
+): void {
   const odd = formatOf(path) === "root" && Object.keys(spectra).find((name) => !/^[^/;:]{1,200}$/.test(name));
   if (typeof odd === "string") {
     throw new InputError(`ROOT cannot find a histogram named "${odd}": use 1 to 200 characters, and no / ; or :`);
   }
   if (formatOf(path) !== "tkt") return;
   const format = tktFormat(path, spectra), { name, ext, base } = parse(path);
+  if (mayHoldFractions && !(namesFormat(path) && ["F", "D"].includes(format.type))) {
+    const fitting = specName("Ana", { ...format, type: "F" }, "gated", ext.slice(1));
+    throw new InputError(`${path}: counts less a background are not whole numbers, so name it like ${fitting}`);
+  }
   if (namesFormat(path)) return;
   warn(
     `${base} does not say its shape and type, as TkT expects: name it like ${

@@ -75,6 +75,8 @@ export async function* coincidences(): AsyncGenerator<Row> {
       ...band,
       "--time",
       "0..20 minus 40..100 ns",
+      "--window",
+      "100 ns",
       "--cut",
       "gamma.score in 0.5..2",
     ], 1],

@@ -1,4 +1,4 @@
-import type { Conditions } from "../../../kernels/coincidences/sort.ts";
+import { type Conditions, subtracts } from "../../../kernels/coincidences/sort.ts";
 import { tallyFor } from "../../../kernels/coincidences/tallies.ts";
 import { sum } from "../../../kernels/common/statistics.ts";
 import { InputError } from "../../adf/error.ts";
@@ -16,6 +16,7 @@ export interface GateFlags extends OutputFlags {
   cut?: string[];
   time?: string;
   reference?: string;
+  window?: string;
   matrix?: boolean;
   triples?: boolean;
   times?: boolean;
@@ -38,11 +39,12 @@ function axisOf(stored: Axis, flags: GateFlags): Axis {
   return { ...stored, to, bins: flags.bins ?? Math.max(1, Math.round(stored.bins * (to - from) / (stored.to - from))) };
 }
 
-const conditionsOf = ({ gate = [], cut = [], time, reference }: GateFlags): Conditions => ({
+const conditionsOf = ({ gate = [], cut = [], time, reference, window }: GateFlags): Conditions => ({
   gates: gate,
   cuts: cut,
   time,
   reference,
+  window: window === undefined ? undefined : parseQuantity(window, "duration"),
 });
 
 function printSpectrum({ x: { from, to, bins, unit }, counts, variances }: Spectrum): void {
@@ -94,7 +96,14 @@ export async function gate(patterns: string[], flags: GateFlags): Promise<void> 
 
   const axis = axisOf(headOf(stores[0]).energy, flags);
   if (kind === "triples") return await makeTriples(stores, flags, axis, output!);
-  if (output) checkSpectraFile(output, { [kind]: tallyFor(kind, axis, flags.bins).spectrum }, warn);
+  if (output) {
+    checkSpectraFile(
+      output,
+      { [kind]: tallyFor(kind, axis, flags.bins).spectrum },
+      warn,
+      continuum !== undefined || subtracts(conditionsOf(flags)),
+    );
+  }
   const request = { stores, conditions: conditionsOf(flags), kind, axis, bins: flags.bins, continuum };
   const { spectrum, ...sorted } = await spectrumOf(request, flags.workers);
   if (output) await writeSpectra(output, { [kind]: spectrum });

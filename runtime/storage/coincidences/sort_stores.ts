@@ -43,11 +43,11 @@ export function sortFor(stores: string[], conditions: Conditions, tally: Tally):
   const { quantity } = headOf(stores[0]).energy;
   let sort!: Sort;
   for (const path of stores) {
-    const { energy, quantities } = headOf(path);
+    const { energy, quantities, window } = headOf(path);
     if (energy.quantity !== quantity) {
       throw new InputError(`${stores[0]} has ${quantity} for its energy, but ${path} has ${energy.quantity}`);
     }
-    sort = new Sort(conditions, quantity, quantities, tally);
+    sort = new Sort({ ...conditions, window: conditions.window ?? window }, quantity, quantities, tally);
   }
   return sort;
 }

@@ -16,6 +16,8 @@ const MOST_JSON_BYTES = 1 << 20;
 export interface StoreHead {
   energy: Axis;
   quantities: StoredQuantity[];
+  /** The event builder's in ns, if it is known. */
+  window?: number;
 }
 
 type Extent = [bytes: number, crc: number];
@@ -121,9 +123,9 @@ export class StoreReader implements Disposable {
     if (new TextDecoder().decode(this.#window.read(0, MAGIC.length)) !== MAGIC) {
       this.#refuse("is not a file that the coincidences actor stored; run ADF files through that actor first");
     }
-    const { format, energy, quantities } = this.#readRecord<StoreHead & { format: number }>();
+    const { format, energy, quantities, window } = this.#readRecord<StoreHead & { format: number }>();
     if (format !== FORMAT) this.#refuse(`has format ${format}, and this release reads ${FORMAT}`);
-    return { energy, quantities };
+    return { energy, quantities, window };
   }
 
   #refuse(fault: string): never {
