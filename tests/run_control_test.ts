@@ -191,6 +191,9 @@ Deno.test("a crystal's chain that fails is isolated, and can be restarted or mas
   await assert.rejects(run.intervene("mask", "record"), /a filter that no recorder depends on/);
   await run.intervene("restart", "00b");
   await more("stamp/00B");
+  // On a loaded machine 00C may be behind, at events from before the restart.
+  const reached = actor("fragile/00B").account.in;
+  await until(() => actor("fragile/00C").account.in > reached);
   await run.intervene("mask", "00C");
   await until(() => actor("fragile/00C").account.rejected.masked > 300);
   const { complete, totals, accounts } = await end();
