@@ -1,12 +1,13 @@
 import { type Command, Option } from "commander";
 import { TABLE_FORMATS } from "../storage/tables/names.ts";
-import type { ReadingFlags, SelectionFlags } from "./adf/select.ts";
+import type { SelectionFlags } from "./adf/select.ts";
+import type { ReadingFlags } from "./adf_input.ts";
 import { collect, example, wholeNumber } from "./common.ts";
 
 const withReading = (command: Command): Command =>
   command.option("--stream <name>", "of a run, only this recorder's stream; may be repeated", collect)
     .option("--plugin <path>", "decode the frame types of this plugin, a folder or a .tgz; may be repeated", collect)
-    .hook("preAction", async () => (await import("./adf/select.ts")).learnFrameTypes(command.opts().plugin));
+    .hook("preAction", async () => (await import("./adf_input.ts")).learnFrameTypes(command.opts().plugin));
 
 const withFiles = (command: Command): Command =>
   withReading(command.argument("<file...>", "ADF files (plain, gzip or zstd), folders of recorded runs, or patterns"))

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { NOMINAL_IMPURITY, NOMINAL_OPERATION } from "../../kernels/basis/crystal.ts";
 import { type Dimension, parseQuantity, splitNumber } from "../sdk/units.ts";
-import { example, wholeNumber } from "./common.ts";
+import { example, MOST_WORKERS, wholeNumber } from "./common.ts";
 
 function within(read: (text: string) => number, least: string, most: string): (text: string) => number {
   return (text) => {
@@ -69,7 +69,7 @@ export function declare(program: Command): void {
       ),
     );
   withElectronics(build)
-    .option("--workers <n>", "worker threads (default: one for each core)", wholeNumber(512))
+    .option("--workers <n>", "worker threads (default: one for each core)", wholeNumber(MOST_WORKERS))
     .addHelpText(
       "after",
       example("basis build --shape B --bias 4.5kV --crosstalk Conf/00B/xdir_1325-1340.cal -o 00B.npz"),

@@ -10,6 +10,10 @@ export const MOST_WORKERS = 512;
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
+/** The values of an option that may be repeated, and may hold several between commas. */
+export const items = (texts?: string[]): string[] | undefined =>
+  texts?.flatMap((text) => text.split(",")).map((text) => text.trim());
+
 export function wholeNumber(most: number): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text) && Number(text) <= most) return Number(text);
@@ -51,6 +55,7 @@ export async function requestOf(topology: string, { set, out }: TopologyFlags): 
 export const writeOut = (content: string | Uint8Array): void => writeAllSync(Deno.stdout, content);
 
 export const print = (text: string): void => writeOut(`${text}\n`);
+export const warn = (message: string): void => console.error(`warning: ${message}`);
 export const printJson = (value: unknown): void => print(JSON.stringify(value, undefined, 2));
 
 export const formatCount = (count: number): string => String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ",");

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { collect, example, print, printJson, writeOut } from "./common.ts";
+import { collect, example, print, printJson, warn, writeOut } from "./common.ts";
 
 interface Flags {
   output?: string;
@@ -24,7 +24,7 @@ async function importFemul(file: string, { output, set = [], force, json }: Flag
   const { warnings } = translated, lacks = translated.lack?.split("\n") ?? [];
   if (path) await writeOutputFile(path, text);
   if (json) return printJson({ output, topology: text, warnings, lacks });
-  for (const warning of [...warnings, ...lacks]) console.error(`warning: ${warning}`);
+  for (const warning of [...warnings, ...lacks]) warn(warning);
   if (output === undefined) writeOut(text);
   else print(`Wrote ${output}${lacks.length > 0 ? ", which cannot run until it has what the warnings ask for" : ""}.`);
 }

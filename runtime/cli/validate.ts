@@ -12,6 +12,7 @@ import {
   printJson,
   requestOf,
   type TopologyFlags,
+  warn,
   withRunFlags,
 } from "./common.ts";
 
@@ -95,7 +96,7 @@ async function validate(topology: string, flags: TopologyFlags): Promise<void> {
   const memoryBytes = sum(Object.values(memory)), plugins = await pluginsOf(plan);
   const { outputs } = plan, warnings = [...plan.warnings ?? [], ...await checkActors(plan)];
   if (flags.json) return printJson({ valid: true, actors: count, outputs, memoryBytes, memory, plugins, warnings });
-  for (const text of warnings) console.error(`warning: ${text}`);
+  for (const text of warnings) warn(text);
   // A plugin's figure is the limit of its sandboxes, which is far above what most take.
   const isLimit = (use: string): boolean => plugins.some(({ actor }) => actor === use), uses = Object.entries(memory);
   const needed = formatCount(sum(uses.map(([use, bytes]) => isLimit(use) ? 0 : bytes)) / 1e6);

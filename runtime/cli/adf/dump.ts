@@ -1,6 +1,7 @@
 import { Frame, hexId, isComposite, layout, lengthAt } from "../../adf/mod.ts";
+import { catalogue, pathsOf } from "../adf_input.ts";
 import { exactly, writeOut } from "../common.ts";
-import { catalogue, pathsOf, Selection, type SelectionFlags } from "./select.ts";
+import { Selection, type SelectionFlags } from "./select.ts";
 
 function contentOf(frame: Frame): object {
   const { data, offset, length, id } = frame, frames = [];

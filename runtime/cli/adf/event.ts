@@ -1,7 +1,7 @@
 import { InputError } from "../../adf/error.ts";
+import { pathsOf, type ReadingFlags, ticksOf } from "../adf_input.ts";
 import { EXIT } from "../common.ts";
 import { printFrames } from "./dump.ts";
-import { pathsOf, type ReadingFlags, ticksOf } from "./select.ts";
 
 export async function event(pattern: string, times: string[], flags: ReadingFlags): Promise<void> {
   const paths = pathsOf([pattern]), absent = [];

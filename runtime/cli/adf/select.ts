@@ -1,31 +1,19 @@
-// Reads the files of an adf command, and picks the frames that its flags ask for.
+// Picks the frames that an adf command's flags ask for.
 import {
   type Batch,
-  BatchPool,
-  Catalogue,
   crystalOf,
   Frame,
-  hexId,
   idAt,
   InputError,
   isMark,
   isTimed,
-  layout,
   lengthAt,
   nextNested,
 } from "../../adf/mod.ts";
 import { readCrystal, readFrameId } from "../../sdk/read_options.ts";
-import { parseQuantity } from "../../sdk/units.ts";
-import { ChainedFiles } from "../../storage/adf_files.ts";
-import { findFiles } from "../../storage/find_files.ts";
 import type { Span } from "../../storage/run/index_file.ts";
-import type { Reading } from "../../storage/run/reader.ts";
-import { EXIT } from "../common.ts";
-
-export interface ReadingFlags {
-  stream?: string[];
-  wait?: boolean;
-}
+import { catalogue, readBatches, type ReadingFlags, ticksOf } from "../adf_input.ts";
+import { items } from "../common.ts";
 
 export interface SelectionFlags extends ReadingFlags {
   plain?: boolean;
@@ -35,52 +23,6 @@ export interface SelectionFlags extends ReadingFlags {
   to?: string;
   limit?: number;
 }
-
-export let catalogue: Catalogue = new Catalogue();
-
-/** Adds the plugins' own frame types to `catalogue`, from their manifests. */
-export async function learnFrameTypes(plugins?: string[]): Promise<void> {
-  if (!plugins) return;
-  const [{ checkedPackage }, { recordsAmong }] = await Promise.all([
-    import("../plugin.ts"),
-    import("../../sdk/manifest.ts"),
-  ]);
-  const packages = await Promise.all(plugins.map(checkedPackage));
-  const types = packages.flatMap(({ manifest: { needs, gives } }) => [...needs, ...gives]);
-  for (const [id, alike] of Map.groupBy(types, ({ id }) => id)) {
-    if (new Set(alike.map((type) => JSON.stringify(type))).size > 1) {
-      throw new InputError(`the plugins do not agree on what the frames with the id ${hexId(id)} hold: give only one`);
-    }
-  }
-  catalogue = new Catalogue(recordsAmong(types));
-}
-
-export const pathsOf = (patterns: string[]): string[] => patterns.flatMap((pattern) => findFiles(pattern, "."));
-
-export const warn = (message: string): void => console.error(`warning: ${message}`);
-
-/** Each batch is valid until the next is asked for. Of a run it gives the data alone, unless `more` asks for marks. */
-export async function* readBatches(
-  paths: string[],
-  { stream, wait }: ReadingFlags,
-  more: Partial<Reading> = {},
-): AsyncGenerator<Batch> {
-  using files = new ChainedFiles(paths, { catalogue, warn, streams: items(stream), wait, ...more });
-  const pool = new BatchPool();
-  try {
-    for (let batch; (batch = await files.next(pool)); pool.giveBack(batch)) yield batch;
-  } catch (error) {
-    Deno.exitCode = EXIT.incomplete;
-    throw error;
-  }
-}
-
-export function ticksOf(text: string, round: (ticks: number) => number): bigint {
-  return /^\d+$/.test(text) ? BigInt(text) : BigInt(round(parseQuantity(text, "duration") / layout.TICK_NS));
-}
-
-export const items = (texts?: string[]): string[] | undefined =>
-  texts?.flatMap((text) => text.split(",")).map((text) => text.trim());
 
 export class Selection {
   #types?: number[];

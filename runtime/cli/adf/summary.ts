@@ -1,8 +1,8 @@
 import { type Batch, crystalName, crystalOf, Frame, hexId, isTimed, layout, nextNested } from "../../adf/mod.ts";
 import { RunFolder, type RunStatus } from "../../storage/run/folder.ts";
+import { catalogue, pathsOf, readBatches, type ReadingFlags } from "../adf_input.ts";
 import { exactly, formatCount, formatTable, print, printJson } from "../common.ts";
 import { formatStatus } from "../runs/status.ts";
-import { catalogue, pathsOf, readBatches, type ReadingFlags } from "./select.ts";
 
 class Summary {
   frames = 0;

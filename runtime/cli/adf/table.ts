@@ -5,9 +5,10 @@ import { EventWriter, readGeometry } from "../../storage/tables/event_writer.ts"
 import { loadFormat } from "../../storage/tables/formats.ts";
 import type { TableFormat } from "../../storage/tables/names.ts";
 import { Paths } from "../../topology/paths.ts";
-import { writeOut } from "../common.ts";
+import { catalogue, readBatches } from "../adf_input.ts";
+import { items, warn, writeOut } from "../common.ts";
 import { checkedOutput, type OutputFlags } from "../outputs.ts";
-import { catalogue, items, readBatches, Selection, type SelectionFlags, warn } from "./select.ts";
+import { Selection, type SelectionFlags } from "./select.ts";
 
 export interface TableFlags extends SelectionFlags, OutputFlags {
   columns?: string[];

@@ -5,8 +5,8 @@ import * as formats from "../../../kernels/calibration/mod.ts";
 import { LANDMARKS } from "../../../kernels/calibration/post_psa.ts";
 import { fieldsOf, LINE_END } from "../../../kernels/common/text_table.ts";
 import { crystalId, crystalName, InputError } from "../../adf/mod.ts";
-import type { NewFile } from "../../storage/conditions/database.ts";
-import { isCalibrationFile, LARGEST_FILE_MB } from "../conditions/add.ts";
+import { isCalibrationFile, LARGEST_FILE_MB, type NewFile } from "../../storage/conditions/database.ts";
+import { isFolder } from "../../storage/folders.ts";
 
 const { CHANNEL_TABLE, POST_PSA_SETTINGS, USUAL_RECALIBRATION, USUAL_TRAPPING } = formats;
 
@@ -36,7 +36,7 @@ export class Conf {
   /** Without a path it starts empty. */
   constructor(readonly path?: string) {
     if (path === undefined) return;
-    if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
+    if (!isFolder(path)) {
       throw new InputError(`${path} is not a folder. Of a conditions database, "agaflow conditions get" makes one.`);
     }
     if (crystalId(basename(resolve(path))) !== undefined) {

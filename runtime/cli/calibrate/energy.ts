@@ -18,7 +18,7 @@ import {
   type TracesView,
 } from "../../adf/mod.ts";
 import { readSpec } from "../../storage/spec_file.ts";
-import { fitPlot, type Plot, scatterPlot, spectrumPlot } from "../../web/calibration_plot.ts";
+import { fitPlot, type Plot, scatterPlot, spectrumPlot } from "../../web/calibration/plot.ts";
 import type { Conf } from "./conf.ts";
 import { Corrector } from "./hits.ts";
 import { ByCrystal, Job, type JobFlags, type Result } from "./job.ts";

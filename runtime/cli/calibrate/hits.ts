@@ -9,7 +9,7 @@ import {
 } from "../../../kernels/calibration/trapping.ts";
 import { type Batch, psa, type PsaView } from "../../adf/mod.ts";
 import { framesOf } from "../../sdk/testing.ts";
-import { warn } from "../adf/select.ts";
+import { warn } from "../common.ts";
 import type { Conf } from "./conf.ts";
 
 /** Corrects one crystal's frames for trapping as post-psa will, so that a recalibration can follow it. */

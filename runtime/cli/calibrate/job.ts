@@ -16,8 +16,8 @@ import {
 import { checkTag, Conditions, type NewFile } from "../../storage/conditions/database.ts";
 import type { Validity } from "../../storage/conditions/validity.ts";
 import { takenName, writeOutputFile } from "../../storage/output_file.ts";
-import { calibrationPage, type Entry } from "../../web/calibration_page.ts";
-import { catalogue, pathsOf, readBatches } from "../adf/select.ts";
+import { calibrationPage, type Entry } from "../../web/calibration/page.ts";
+import { catalogue, pathsOf, readBatches } from "../adf_input.ts";
 import { EXIT, formatCount, formatTable, print, printJson } from "../common.ts";
 import { Conf } from "./conf.ts";
 

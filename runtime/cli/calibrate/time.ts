@@ -19,8 +19,8 @@ import {
   type TracesView,
 } from "../../adf/mod.ts";
 import { parseQuantity } from "../../sdk/units.ts";
-import { fitPlot, scatterPlot, spectrumPlot } from "../../web/calibration_plot.ts";
-import { catalogue } from "../adf/select.ts";
+import { fitPlot, scatterPlot, spectrumPlot } from "../../web/calibration/plot.ts";
+import { catalogue } from "../adf_input.ts";
 import type { Conf } from "./conf.ts";
 import { ByCrystal, crystalFailure, Job, type JobFlags, type Result } from "./job.ts";
 import { setQueueOffset } from "./merger.ts";

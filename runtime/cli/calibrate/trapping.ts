@@ -4,7 +4,7 @@ import { Damage } from "../../../kernels/calibrator/damage.ts";
 import { readSource } from "../../../kernels/calibrator/sources.ts";
 import type { Fit } from "../../../kernels/peaks/fit.ts";
 import { crystalName, layout, psa } from "../../adf/mod.ts";
-import { fitPlot, type Plot } from "../../web/calibration_plot.ts";
+import { fitPlot, type Plot } from "../../web/calibration/plot.ts";
 import { ByCrystal, Job, type JobFlags } from "./job.ts";
 
 const isWider = ([before, after]: (Fit | undefined)[]): boolean =>

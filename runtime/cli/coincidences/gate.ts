@@ -8,7 +8,7 @@ import { headOf, type Sorted, sortFor, sortStores, spectrumOf } from "../../stor
 import { SparseTriples } from "../../storage/coincidences/triples.ts";
 import { checkSpectraFile, writeSpectra } from "../../storage/spectra_file.ts";
 import { Paths } from "../../topology/paths.ts";
-import { formatCount, print, printJson } from "../common.ts";
+import { formatCount, print, printJson, warn } from "../common.ts";
 import { checkedOutput, type OutputFlags } from "../outputs.ts";
 
 export interface GateFlags extends OutputFlags {
@@ -26,8 +26,6 @@ export interface GateFlags extends OutputFlags {
   workers: number;
   json?: boolean;
 }
-
-const warn = (message: string): void => console.error(`warning: ${message}`);
 
 function refuse(message: string): never {
   throw new InputError(message);

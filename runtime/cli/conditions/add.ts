@@ -4,10 +4,17 @@ import * as formats from "../../../kernels/calibration/mod.ts";
 import { DEFAULT_TAG } from "../../../kernels/calibration/options.ts";
 import { crystalId, crystalName, InputError } from "../../adf/mod.ts";
 import { readCrystal } from "../../sdk/read_options.ts";
-import { checkTag, Conditions, type NewFile } from "../../storage/conditions/database.ts";
+import {
+  checkTag,
+  Conditions,
+  isCalibrationFile,
+  LARGEST_FILE_MB,
+  type NewFile,
+} from "../../storage/conditions/database.ts";
 import { findPath } from "../../storage/find_files.ts";
+import { readTimestamp } from "../adf_input.ts";
 import { print } from "../common.ts";
-import { describeRuns, describeTimes, readTimestamp } from "./text.ts";
+import { describeRuns, describeTimes } from "./text.ts";
 
 export interface AddFlags {
   database: string;
@@ -19,10 +26,6 @@ export interface AddFlags {
   note: string;
   keepFaulty?: boolean;
 }
-
-export const LARGEST_FILE_MB = 16;
-
-export const isCalibrationFile = (name: string): boolean => /\.(conf|cal)$/i.test(name);
 
 const PARSERS: [name: RegExp, parse: (text: string, path: string) => unknown][] = [
   [/^PreprocessingFilterPSA\.conf$/, formats.parseChannelTable],

@@ -14,9 +14,10 @@ import {
   type Validity,
 } from "../../storage/conditions/validity.ts";
 import { writeOutputFile } from "../../storage/output_file.ts";
-import { formatTable, print, printJson } from "../common.ts";
+import { readTimestamp } from "../adf_input.ts";
+import { formatTable, items, print, printJson } from "../common.ts";
 import { refuseFilledFolder } from "../outputs.ts";
-import { describeRuns, describeTimes, readTimestamp } from "./text.ts";
+import { describeRuns, describeTimes } from "./text.ts";
 
 export interface LookUpFlags {
   database: string;
@@ -36,7 +37,7 @@ const MOST_NAMES_LISTED = 3;
 
 function selected(conditions: Conditions, { tag, revision, run, at, ...flags }: LookUpFlags): StoredFile[] {
   if (tag !== undefined) conditions.pin(tag, revision);
-  const crystals = flags.crystal?.flatMap((names) => names.split(",")).map((name) => readCrystal(name.trim()));
+  const crystals = items(flags.crystal)?.map(readCrystal);
   const timestamp = at === undefined ? undefined : readTimestamp(at);
   return conditions.files({ tag, revision }).filter((file) =>
     (crystals?.includes(file.crystal) ?? true) && (run === undefined || holdsInRun(file, run)) &&

@@ -1,14 +1,5 @@
-// Intervals of validity, as they are typed and printed.
-import { InputError } from "../../adf/mod.ts";
+// Intervals of validity, as they are printed.
 import { dependsOnRun, dependsOnTime, type Validity } from "../../storage/conditions/validity.ts";
-import { ticksOf } from "../adf/select.ts";
-
-/** In ticks. */
-export function readTimestamp(text: string): number {
-  const ticks = Number(ticksOf(text, Math.round));
-  if (ticks >= 0 && Number.isSafeInteger(ticks)) return ticks;
-  throw new InputError(`the timestamp ${text} does not lie between 0 and 2^53 ticks`);
-}
 
 export function describeRuns(validity: Validity): string {
   const { firstRun, lastRun } = validity;

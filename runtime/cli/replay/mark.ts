@@ -8,7 +8,7 @@ import { findChain } from "../../storage/find_files.ts";
 import { readSha256, sha256 } from "../../storage/fingerprints.ts";
 import { writeOutputFile } from "../../storage/output_file.ts";
 import { laterInSeries } from "../../storage/output_series.ts";
-import { readTextIfPresent } from "../../storage/text_file.ts";
+import { formatJson, readTextIfPresent } from "../../storage/text_file.ts";
 import type { Plan } from "../../topology/plan.ts";
 
 const Mark = v.pipe(
@@ -86,6 +86,6 @@ export class ReplayMark {
 
   async #write(mark: v.InferOutput<typeof Mark>): Promise<void> {
     mkdirSync(this.plan.out, { recursive: true });
-    await writeOutputFile(this.#path, `${JSON.stringify(mark, undefined, 2)}\n`);
+    await writeOutputFile(this.#path, formatJson(mark));
   }
 }

@@ -10,7 +10,7 @@ import { numberInSeries, pathInSeries } from "../../storage/output_series.ts";
 import { RunFolder } from "../../storage/run/folder.ts";
 import { runName, streamLabel } from "../../storage/run/names.ts";
 import { freeName } from "../../topology/paths.ts";
-import { EXIT, formatCount, formatTable, print, printJson } from "../common.ts";
+import { EXIT, formatCount, formatTable, print, printJson, warn } from "../common.ts";
 import { refuseFilledFolder } from "../outputs.ts";
 import { runPlan } from "../run/execute.ts";
 import { filesOf, versionsOf } from "../run/record.ts";
@@ -115,7 +115,7 @@ export async function replay(wanted: number | undefined, flags: ReplayFlags): Pr
   refuseFilledFolder(out);
   const replay = await planReplay(entry, locate, out), changes = actorChanges(entry, replay);
   await refuseChanges(entry, replay, locate);
-  for (const change of changes) console.error(`warning: ${change}`);
+  for (const change of changes) warn(change);
 
   const conclude = (report: RunReport): void => {
     if (Deno.exitCode === EXIT.interrupted) return console.error("Interrupted, so nothing was compared.");

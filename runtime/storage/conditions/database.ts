@@ -61,6 +61,9 @@ const latest = (database: DatabaseSync): number =>
 const digestAt = (database: DatabaseSync, revision: number): string | undefined =>
   valueOf(database, "SELECT digest FROM revisions WHERE revision = ?", revision);
 
+export const LARGEST_FILE_MB = 16;
+export const isCalibrationFile = (name: string): boolean => /\.(conf|cal)$/i.test(name);
+
 export function checkTag(tag: string): void {
   if (!/^[\w.-]+$/.test(tag)) throw new InputError(`the tag "${tag}" may hold only letters, digits, ".", "-" and "_"`);
 }

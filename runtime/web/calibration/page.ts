@@ -1,6 +1,6 @@
 // The fits of a calibration as one HTML file that needs nothing else, scripts included.
-import { count, escape, figure, pageStart, pageStyle } from "../../actors/report/html.ts";
-import { type Plot, svgOf } from "./calibration_plot.ts";
+import { count, escape, figure, pageStart, pageStyle } from "../../../actors/report/html.ts";
+import { type Plot, svgOf } from "./plot.ts";
 
 /** One thing that was fitted. It is bad if it has a reason, and suspect if it has a warning. */
 export interface Entry {
@@ -51,7 +51,7 @@ export function calibrationPage(title: string, entries: Entry[]): string {
       own.map((entry) => card(entry, ids.get(entry)!)).join("\n")
     }</div></section>`
   );
-  return `${pageStart(title, pageStyle() + Deno.readTextFileSync(new URL("./calibration_page.css", import.meta.url)))}
+  return `${pageStart(title, pageStyle() + Deno.readTextFileSync(new URL("./style.css", import.meta.url)))}
 <main>
 <div class="row">${figure(total("good"), "good")}${figure(total("suspect"), "suspect")}${
     figure(total("bad"), "without a result")

@@ -1,7 +1,7 @@
 // The small plots of a calibration's page. There are thousands, so each is a few SVG paths.
-import { sum } from "../../kernels/common/statistics.ts";
-import type { Fit } from "../../kernels/peaks/fit.ts";
-import { binWidthOf, type Histogram, histogramOf } from "../../kernels/peaks/histogram.ts";
+import { sum } from "../../../kernels/common/statistics.ts";
+import type { Fit } from "../../../kernels/peaks/fit.ts";
+import { binWidthOf, type Histogram, histogramOf } from "../../../kernels/peaks/histogram.ts";
 
 export interface Plot {
   label: string;
