@@ -34,15 +34,17 @@ function fetchLibraries(deno, root, files) {
   spawnSync(deno, ["install", "--quiet", "--entrypoint", ...entries], { cwd: root, stdio: "ignore" });
 }
 
-/** Deno refuses TypeScript under node_modules, so the sources run from a copy in the cache, named by their content. */
+/** Deno refuses TypeScript under node_modules, so the sources run from a copy in the cache, one for each installation. */
 function runnableRoot(deno) {
   if (!INSTALLED.split(sep).includes("node_modules")) return INSTALLED;
-  const files = SOURCES.flatMap(filesIn), hash = createHash("sha256");
-  for (const file of files) hash.update(`${file}\0`).update(fs.readFileSync(join(INSTALLED, file)));
+  // npm writes every file anew, so one of them tells installations apart. Reading all would delay each start.
+  const { ino, ctimeMs, mtimeMs } = fs.statSync(join(INSTALLED, "package.json"));
+  const hash = createHash("sha256").update(JSON.stringify([INSTALLED, ino, ctimeMs, mtimeMs]));
   const { AGAFLOW_CACHE, XDG_CACHE_HOME } = process.env;
   const cache = AGAFLOW_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "agaflow");
   const root = join(cache, `program-${hash.digest("hex").slice(0, 32)}`), draft = `${root}.${process.pid}`;
   if (fs.existsSync(root)) return root;
+  const files = SOURCES.flatMap(filesIn);
   for (const file of files) {
     fs.mkdirSync(dirname(join(draft, file)), { recursive: true });
     fs.copyFileSync(join(INSTALLED, file), join(draft, file));
