@@ -5,8 +5,9 @@
 // gamma ray in a band "is" its line with probability -scale, and the weight is the "probability" that each gate has a
 // gamma ray of its own. For one gate that is 1 - prod(1 - w). Being linear in each gamma ray, it cancels a flat
 // background at any fold.
+import { fail } from "../../runtime/sdk/errors.ts";
 import { MOST_FOLD } from "./block.ts";
-import { fail, type Gate, holds, type Line, overlap } from "./syntax.ts";
+import { type Gate, holds, type Line, overlap } from "./syntax.ts";
 
 const MOST_GATES = 4;
 

@@ -1,9 +1,10 @@
 // Puts cuts and gates on blocks of events, and gives each single, pair or triple of gamma rays its weight.
+import { fail } from "../../runtime/sdk/errors.ts";
 import { type Axis, binOf } from "../../runtime/sdk/spectrum.ts";
 import { type Block, Cursor, findQuantity, GAMMA_TIME, MOST_FOLD, type StoredQuantity } from "./block.ts";
 import { Cut } from "./cuts.ts";
 import { Gating } from "./gating.ts";
-import { fail, hasBands, holds, type Line, lineOf, readGate, reading } from "./syntax.ts";
+import { hasBands, holds, type Line, lineOf, readGate, reading } from "./syntax.ts";
 
 /** As the user wrote them. */
 export interface Conditions {

@@ -1,6 +1,5 @@
 // Gates and cuts as users write them, in a topology and on the command line alike.
-import { InputError } from "../../runtime/adf/error.ts";
-import { concerning } from "../../runtime/sdk/errors.ts";
+import { concerning, fail } from "../../runtime/sdk/errors.ts";
 import { dimensionOf, parseQuantity, splitNumber } from "../../runtime/sdk/units.ts";
 
 const MOST_CHARACTERS = 20_000;
@@ -25,10 +24,6 @@ export type WrittenCut = { quantities: [string]; range: string } | { quantities:
 
 export const holds = ({ from, to }: Window, value: number): boolean => value >= from && value < to;
 export const overlap = (a: Window, b: Window): boolean => a.from < b.to && b.from < a.to;
-
-export function fail(message: string): never {
-  throw new InputError(message);
-}
 
 /** Reads `text` with its spaces tidied, and names it in any message. */
 export function reading<Result>(what: string, text: string, read: (text: string) => Result): Result {

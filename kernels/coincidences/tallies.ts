@@ -1,8 +1,8 @@
 // Spectra and matrices that a sort fills with weights.
+import { fail } from "../../runtime/sdk/errors.ts";
 import { type Axis, Spectrum } from "../../runtime/sdk/spectrum.ts";
 import { subtractContinuum } from "./continuum.ts";
 import type { Tally } from "./sort.ts";
-import { fail } from "./syntax.ts";
 
 export const KINDS = ["spectrum", "matrix", "times"] as const;
 export type Kind = typeof KINDS[number];

@@ -1,6 +1,11 @@
 // How errors are told apart, and passed on.
 import { InputError } from "../adf/error.ts";
 
+/** As an expression, it can follow `??` or `:`. */
+export function fail(message: string): never {
+  throw new InputError(message);
+}
+
 /** Errors of the operating system, such as a full disk, carry a code; like bad input, they are not bugs. */
 export const isExpected = (cause: unknown): cause is Error =>
   cause instanceof InputError || (cause instanceof Error && "code" in cause);

@@ -2,6 +2,7 @@
 import { crystalId } from "../adf/crystal_event.ts";
 import { InputError } from "../adf/error.ts";
 import { CRYSTALS } from "../adf/layout.ts";
+import { fail } from "./errors.ts";
 import type { Vocabulary } from "./manifest.ts";
 import type { Axis } from "./spectrum.ts";
 import type { OptionSpec } from "./options.ts";
@@ -26,10 +27,6 @@ export interface Surroundings extends Vocabulary {
   inputFiles(pattern: string, folder: string): string[];
   outputFile(path: string, series?: boolean): string;
   outputFolder(path: string): string;
-}
-
-function fail(message: string): never {
-  throw new InputError(message);
 }
 
 function readNumber(spec: OptionSpec, text: string): number {

@@ -13,7 +13,7 @@ import { drawingOf } from "../../topology/drawing.ts";
 import type { Library } from "../../topology/plan.ts";
 import { allOptionsOf, makePlan, type PlanRequest } from "../../topology/planner.ts";
 import type { ActorHelp, TopologyFile, Verdict } from "../../web/dashboard/editing.ts";
-import { helpOf } from "../actors.ts";
+import { helpOf } from "../actors/help.ts";
 import { builtInActors, isShipped } from "../built_ins.ts";
 
 const Draft = v.object({ text: v.string(), version: v.optional(v.string()) });
