@@ -72,7 +72,7 @@ export async function runPlan(
   using _ = drainOnSignal(run, display);
   onRun?.(run);
   // Nothing else shows while a first run compiles its kernels.
-  if (Deno.stderr.isTerminal() && !wait) display.show("Starting");
+  if (Deno.stderr.isTerminal()) display.show("Starting"), run.ready.then(() => display.clear());
   const result = await run.execute(), [failure] = result.failures;
   removeEventListener("unload", withdraw);
   withdraw();
