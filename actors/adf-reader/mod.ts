@@ -12,10 +12,10 @@ import {
   nextNested,
   text,
 } from "agaflow";
-import { AdfFile } from "../../runtime/storage/adf_file.ts";
-import { ChainedFiles, MergedFiles } from "../../runtime/storage/adf_files.ts";
+import { AdfFile } from "../../runtime/storage/input/adf_file.ts";
+import { ChainedFiles, MergedFiles } from "../../runtime/storage/input/adf_files.ts";
 import { findChain } from "../../runtime/storage/find_files.ts";
-import { canBeShared, SharedAdfFiles } from "../../runtime/storage/shared_adf_files.ts";
+import { canBeShared, SharedAdfFiles } from "../../runtime/storage/input/shared_adf_files.ts";
 import { settlesWithin } from "../../runtime/storage/waiting.ts";
 
 const SURVEY_BYTES = 1 << 17;

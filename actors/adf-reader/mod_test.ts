@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { gzipSync, zstdCompressSync } from "node:zlib";
 import { BatchPool, Catalogue } from "agaflow";
-import { AdfFile } from "../../runtime/storage/adf_file.ts";
+import { AdfFile } from "../../runtime/storage/input/adf_file.ts";
 import { concat, CONF, frame, parse, psaFrame, RANC0, range } from "../../tests/support/frames.ts";
 import { Scratch } from "../../tests/support/run.ts";
 

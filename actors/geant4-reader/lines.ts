@@ -1,7 +1,7 @@
 // A text file of any size, compressed or not, as lines.
 import { InputError } from "agaflow";
 import { LINE_END } from "../../kernels/common/text_table.ts";
-import type { InputStream } from "../../runtime/storage/input_stream.ts";
+import type { InputStream } from "../../runtime/storage/input/input_stream.ts";
 
 const CHUNK_BYTES = 1 << 18;
 const LONGEST_LINE = 1 << 20;

@@ -16,7 +16,7 @@ import {
 import { A180, parsePositionTable } from "../../kernels/geometry/mod.ts";
 import { MAX_EMITTED, Transport, transportKernel } from "../../kernels/transport/mod.ts";
 import { HIT_OPTIONS, responseOf } from "../../kernels/transport/options.ts";
-import { InputStream } from "../../runtime/storage/input_stream.ts";
+import { InputStream } from "../../runtime/storage/input/input_stream.ts";
 import { loadKernel } from "../../runtime/storage/kernels.ts";
 import { readTextIfPresent } from "../../runtime/storage/text_file.ts";
 import { Decays } from "./decays.ts";

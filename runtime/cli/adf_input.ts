@@ -1,8 +1,8 @@
 // The ADF files, recorded runs and timestamps that a command is given.
 import { type Batch, BatchPool, Catalogue, hexId, InputError, layout } from "../adf/mod.ts";
 import { parseQuantity } from "../sdk/units.ts";
-import { ChainedFiles } from "../storage/adf_files.ts";
 import { findFiles } from "../storage/find_files.ts";
+import { ChainedFiles } from "../storage/input/adf_files.ts";
 import type { Reading } from "../storage/run/reader.ts";
 import { EXIT, items, warn } from "./common.ts";
 

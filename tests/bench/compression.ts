@@ -1,7 +1,7 @@
 // Compressed traces: their size and speed beside zstd and a copy in memory, and what they cost a reader.
 import { zstdCompressSync, zstdDecompressSync } from "node:zlib";
 import { type Batch, BatchPool, Catalogue } from "../../runtime/adf/mod.ts";
-import { AdfFile } from "../../runtime/storage/adf_file.ts";
+import { AdfFile } from "../../runtime/storage/input/adf_file.ts";
 import { traceCodec } from "../../runtime/storage/compression.ts";
 import { chain, read, type Row, save, Workbench } from "./workbench.ts";
 

@@ -12,7 +12,7 @@ import {
   layout,
   lengthAt,
 } from "../../adf/mod.ts";
-import { isGzip, isZstd } from "../../storage/magic.ts";
+import { isGzip, isZstd } from "../../storage/input/magic.ts";
 import { loadKernel } from "../stand_ins/kernels.ts";
 
 const MOST_BYTES = 128e6;

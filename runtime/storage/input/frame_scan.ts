@@ -1,5 +1,5 @@
 // Finds the frames in bytes that were read from a file, and says where damage lies.
-import { type Batch, type Catalogue, checkedLength, FrameError, InputError, layout } from "../adf/mod.ts";
+import { type Batch, type Catalogue, checkedLength, FrameError, InputError, layout } from "../../adf/mod.ts";
 
 /**
  * Takes into `batch` the whole frames among its first `filled` bytes, which start at `position` in their file. Returns

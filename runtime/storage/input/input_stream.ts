@@ -1,4 +1,4 @@
-import { InputError } from "../adf/error.ts";
+import { InputError } from "../../adf/error.ts";
 import { ByteSource } from "./byte_source.ts";
 import { isGzip, isZstd } from "./magic.ts";
 

@@ -1,9 +1,9 @@
 // Several ADF files or recorded runs as one stream of batches: one after another, or merged by time.
 import { statSync } from "node:fs";
-import { type Batch, BatchPool, BatchWriter, InputError, TimeHeap } from "../adf/mod.ts";
+import { type Batch, BatchPool, BatchWriter, InputError, TimeHeap } from "../../adf/mod.ts";
 import { AdfFile } from "./adf_file.ts";
-import { listRunFiles } from "./run/names.ts";
-import type { Reading, RunReader } from "./run/reader.ts";
+import { listRunFiles } from "../run/names.ts";
+import type { Reading, RunReader } from "../run/reader.ts";
 
 type Source = AdfFile | RunReader;
 
@@ -41,7 +41,7 @@ export abstract class AdfFiles implements Disposable {
   protected async open(path: string): Promise<Source> {
     const { reading } = this;
     const file = Deno.statSync(path).isDirectory
-      ? await (await import("./run/reader.ts")).RunReader.open(path, reading)
+      ? await (await import("../run/reader.ts")).RunReader.open(path, reading)
       : await AdfFile.open(path, reading.catalogue, reading.source?.(path));
     this.#open.add(file);
     return file;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Batch, BatchPool, Catalogue } from "../adf/mod.ts";
-import { expandStored } from "./compression.ts";
+import type { Batch, BatchPool, Catalogue } from "../../adf/mod.ts";
+import { expandStored } from "../compression.ts";
 import { cutOff, located, takeFrames } from "./frame_scan.ts";
 import { InputStream } from "./input_stream.ts";
 

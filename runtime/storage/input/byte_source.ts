@@ -1,4 +1,4 @@
-import { RunningChecksum } from "./fingerprints.ts";
+import { RunningChecksum } from "../fingerprints.ts";
 
 /** A file or pipe, read once from its start, with a look ahead. */
 export class ByteSource {

@@ -1,8 +1,8 @@
 // Plain ADF files, one after another, that several threads read in turns.
-import type { Batch, BatchPool, Catalogue } from "../adf/mod.ts";
-import type { Turns } from "../sdk/turns.ts";
-import { expandStored, type Expansion } from "./compression.ts";
-import { RunningChecksum } from "./fingerprints.ts";
+import type { Batch, BatchPool, Catalogue } from "../../adf/mod.ts";
+import type { Turns } from "../../sdk/turns.ts";
+import { expandStored, type Expansion } from "../compression.ts";
+import { RunningChecksum } from "../fingerprints.ts";
 import { cutOff, located, takeFrames } from "./frame_scan.ts";
 import { isGzip, isZstd } from "./magic.ts";
 
