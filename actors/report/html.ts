@@ -1,7 +1,6 @@
 // What the pages that stand alone have in common.
 
 export const escape = (text: string): string => text.replace(/[<>&"]/g, (character) => `&#${character.charCodeAt(0)};`);
-export const count = (value: number): string => Math.round(value).toLocaleString("en-US");
 
 export const pageStyle = (): string => Deno.readTextFileSync(new URL("./style.css", import.meta.url));
 

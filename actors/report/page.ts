@@ -1,8 +1,9 @@
 // The report as one HTML file that needs nothing else.
 import { total } from "agaflow";
+import { formatCount } from "../../runtime/sdk/format.ts";
 import { draw } from "./draw.ts";
 import type { Figures } from "./figures.ts";
-import { count, escape, figure, pageStart, pageStyle } from "./html.ts";
+import { escape, figure, pageStart, pageStyle } from "./html.ts";
 
 const asset = (specifier: string): string => Deno.readTextFileSync(new URL(import.meta.resolve(specifier)));
 
@@ -14,9 +15,9 @@ function table(head: string[], rows: string[][]): string {
 
 function headline({ spectra, truth }: Figures): string {
   const { counts, outside } = spectra.tracked;
-  const figures = [[count(counts.reduce((sum, count) => sum + count, outside)), "gamma rays tracked"]];
+  const figures = [[formatCount(counts.reduce((sum, count) => sum + count, outside)), "gamma rays tracked"]];
   if (truth) {
-    figures.unshift([count(truth.emitted), "gamma rays emitted"]);
+    figures.unshift([formatCount(truth.emitted), "gamma rays emitted"]);
     figures.push(
       [`${(100 * truth.efficiency).toFixed(1)} %`, "peak efficiency"],
       [`${(100 * truth.peakToTotal).toFixed(1)} %`, "peak to total"],
@@ -29,7 +30,7 @@ function headline({ spectra, truth }: Figures): string {
 function peaks({ lines }: NonNullable<Figures["truth"]>): string {
   const rows = lines.map((
     line,
-  ) => [...[line.energy, line.centre, line.fwhm].map((keV) => keV.toFixed(2)), count(line.counts)]);
+  ) => [...[line.energy, line.centre, line.fwhm].map((keV) => keV.toFixed(2)), formatCount(line.counts)]);
   const body = rows.length > 0
     ? table(["emitted (keV)", "found (keV)", "FWHM (keV)", "counts"], rows)
     : "<p>No emitted line shows as a peak.</p>";
@@ -38,7 +39,7 @@ function peaks({ lines }: NonNullable<Figures["truth"]>): string {
 
 function beyond({ spectra: { tracked } }: Figures): string {
   return tracked.outside > 0
-    ? ` ${count(tracked.outside)} tracked gamma rays lie beyond ${count(tracked.x.to)} keV.`
+    ? ` ${formatCount(tracked.outside)} tracked gamma rays lie beyond ${formatCount(tracked.x.to)} keV.`
     : "";
 }
 
@@ -46,10 +47,10 @@ function accounting({ accounts }: Figures): string {
   const entries = Object.entries(accounts);
   const rows = entries.map((
     [name, a],
-  ) => [name, ...[a.in, a.passed, a.consumed, total(a.rejected), a.created, a.out].map(count)]);
+  ) => [name, ...[a.in, a.passed, a.consumed, total(a.rejected), a.created, a.out].map(formatCount)]);
   const reasons = entries.flatMap(([name, { rejected }]) =>
     Object.entries(rejected).map(([reason, frames]) =>
-      `<p class="reasons">${escape(`${name} rejected ${count(frames)}: ${reason}`)}</p>`
+      `<p class="reasons">${escape(`${name} rejected ${formatCount(frames)}: ${reason}`)}</p>`
     )
   );
   return table(["actor", "in", "passed", "consumed", "rejected", "created", "out"], rows) + reasons.join("");

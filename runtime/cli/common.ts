@@ -1,6 +1,7 @@
 // What the commands share: exit statuses, options and printing.
 import { availableParallelism } from "node:os";
 import { type Command, InvalidArgumentError } from "commander";
+import { formatCount } from "../sdk/format.ts";
 import { writeAllSync } from "../storage/write_all.ts";
 import type { PlanRequest } from "../topology/planner.ts";
 
@@ -57,8 +58,6 @@ export const writeOut = (content: string | Uint8Array): void => writeAllSync(Den
 export const print = (text: string): void => writeOut(`${text}\n`);
 export const warn = (message: string): void => console.error(`warning: ${message}`);
 export const printJson = (value: unknown): void => print(JSON.stringify(value, undefined, 2));
-
-export const formatCount = (count: number): string => String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ",");
 
 /** Columns of numbers are set to the right. */
 export function formatTable(rows: (string | number)[][]): string {

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import type { Status } from "../monitor/api.ts";
 import { stepValues } from "../monitor/step_values.ts";
-import { example, EXIT, formatCount, print, printJson } from "./common.ts";
+import { formatCount, formatSeconds } from "../sdk/format.ts";
+import { example, EXIT, print, printJson } from "./common.ts";
 import { ORDERS } from "./orders.ts";
-import { formatSeconds } from "./progress.ts";
 
 interface Flags {
   connect?: string;

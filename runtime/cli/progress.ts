@@ -1,4 +1,5 @@
 // Progress on standard error: one bar that is redrawn on a terminal, a plain line now and then elsewhere.
+import { formatSeconds } from "../sdk/format.ts";
 import { writeAllSync } from "../storage/write_all.ts";
 
 const BAR_CELLS = 24;
@@ -6,13 +7,6 @@ const PLAIN_LINE_MS = 5000;
 const REDRAW_MS = 100;
 const QUIET_MS = 1000;
 const ERASE_LINE = "\r\x1b[2K";
-
-export function formatSeconds(seconds: number): string {
-  if (seconds < 10) return `${seconds.toFixed(1)} s`;
-  const whole = Math.round(seconds);
-  if (whole < 120) return `${whole} s`;
-  return whole < 7200 ? `${Math.round(whole / 60)} min` : `${(whole / 3600).toFixed(1)} h`;
-}
 
 const write = (text: string): void => writeAllSync(Deno.stderr, text);
 

@@ -4,6 +4,7 @@ import { dirname, join, parse, relative } from "node:path";
 import project from "../../package.json" with { type: "json" };
 import { type Account, total } from "../adf/mod.ts";
 import type { RunResult } from "../engine/run.ts";
+import { formatCount, formatSeconds } from "../sdk/format.ts";
 import { spectraFile } from "../sdk/spectrum.ts";
 import { namesOf, writeOutputFile } from "../storage/output_file.ts";
 import { numberInSeries } from "../storage/output_series.ts";
@@ -12,8 +13,7 @@ import { formatJson } from "../storage/text_file.ts";
 import { freeName } from "../topology/paths.ts";
 import type { Plan } from "../topology/plan.ts";
 import { identityOf } from "./built_ins.ts";
-import { formatCount, formatTable } from "./common.ts";
-import { formatSeconds } from "./progress.ts";
+import { formatTable } from "./common.ts";
 
 export interface RunReport
   extends Pick<RunResult, "complete" | "interrupted" | "seconds" | "failures" | "warnings" | "files" | "totals"> {

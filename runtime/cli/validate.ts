@@ -2,19 +2,10 @@ import type { Command } from "commander";
 import { sum } from "../../kernels/common/statistics.ts";
 import { InputError } from "../adf/error.ts";
 import type { Access } from "../sdk/access.ts";
+import { formatCount } from "../sdk/format.ts";
 import type { Plan, PluginIdentity } from "../topology/plan.ts";
 import type { TrustedActors } from "./built_ins.ts";
-import {
-  example,
-  formatCount,
-  formatTable,
-  print,
-  printJson,
-  requestOf,
-  type TopologyFlags,
-  warn,
-  withRunFlags,
-} from "./common.ts";
+import { example, formatTable, print, printJson, requestOf, type TopologyFlags, warn, withRunFlags } from "./common.ts";
 
 const THREAD_BYTES = 30e6;
 

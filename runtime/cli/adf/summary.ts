@@ -1,7 +1,8 @@
 import { type Batch, crystalName, crystalOf, Frame, hexId, isTimed, layout, nextNested } from "../../adf/mod.ts";
+import { formatCount } from "../../sdk/format.ts";
 import { RunFolder, type RunStatus } from "../../storage/run/folder.ts";
 import { catalogue, pathsOf, readBatches, type ReadingFlags } from "../adf_input.ts";
-import { exactly, formatCount, formatTable, print, printJson } from "../common.ts";
+import { exactly, formatTable, print, printJson } from "../common.ts";
 import { formatStatus } from "../runs/status.ts";
 
 class Summary {

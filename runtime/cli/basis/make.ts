@@ -6,6 +6,7 @@ import { depletionVoltage, SIGNAL_KERNEL, SignalSolver } from "../../../kernels/
 import { type Crosstalk, parseCrosstalk } from "../../../kernels/calibration/crosstalk.ts";
 import { shapeNamed } from "../../../kernels/geometry/shapes.ts";
 import { InputError } from "../../adf/error.ts";
+import { formatCount } from "../../sdk/format.ts";
 import { parseQuantity } from "../../sdk/units.ts";
 import { packBasis, solveBasis, solveFields, splitEffort } from "../../storage/basis_solver.ts";
 import { loadKernel } from "../../storage/kernels.ts";
@@ -13,7 +14,7 @@ import { writeOutputFile } from "../../storage/output_file.ts";
 import { openSeekable } from "../../storage/seekable_file.ts";
 import { readTextIfPresent } from "../../storage/text_file.ts";
 import { Paths } from "../../topology/paths.ts";
-import { formatCount, print } from "../common.ts";
+import { print } from "../common.ts";
 import { checkedOutput, refuseTaken } from "../outputs.ts";
 import { ProgressDisplay } from "../progress.ts";
 

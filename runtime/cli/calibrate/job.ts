@@ -13,12 +13,13 @@ import {
   layout,
   nextNested,
 } from "../../adf/mod.ts";
+import { formatCount } from "../../sdk/format.ts";
 import { checkTag, Conditions, type NewFile } from "../../storage/conditions/database.ts";
 import type { Validity } from "../../storage/conditions/validity.ts";
 import { takenName, writeOutputFile } from "../../storage/output_file.ts";
 import { calibrationPage, type Entry } from "../../web/calibration/page.ts";
 import { catalogue, pathsOf, readBatches } from "../adf_input.ts";
-import { EXIT, formatCount, formatTable, print, printJson } from "../common.ts";
+import { EXIT, formatTable, print, printJson } from "../common.ts";
 import { Conf } from "./conf.ts";
 
 export interface JobFlags {

@@ -2,13 +2,14 @@ import { type Conditions, subtracts } from "../../../kernels/coincidences/sort.t
 import { tallyFor } from "../../../kernels/coincidences/tallies.ts";
 import { sum } from "../../../kernels/common/statistics.ts";
 import { InputError } from "../../adf/error.ts";
+import { formatCount } from "../../sdk/format.ts";
 import type { Axis, Spectrum } from "../../sdk/spectrum.ts";
 import { parseQuantity } from "../../sdk/units.ts";
 import { headOf, type Sorted, sortFor, sortStores, spectrumOf } from "../../storage/coincidences/sort_stores.ts";
 import { SparseTriples } from "../../storage/coincidences/triples.ts";
 import { checkSpectraFile, writeSpectra } from "../../storage/spectra_file.ts";
 import { Paths } from "../../topology/paths.ts";
-import { formatCount, print, printJson, warn } from "../common.ts";
+import { print, printJson, warn } from "../common.ts";
 import { checkedOutput, type OutputFlags } from "../outputs.ts";
 
 export interface GateFlags extends OutputFlags {

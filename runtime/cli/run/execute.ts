@@ -1,9 +1,10 @@
 // One run as the command line has it: progress, signals, the catalogue, the report and the exit status.
 import { InputError } from "../../adf/error.ts";
 import { Run, type RunResult, type RunSettings } from "../../engine/run.ts";
+import { formatCount } from "../../sdk/format.ts";
 import type { Plan } from "../../topology/plan.ts";
 import type { ClusterFlags } from "../cluster_flags.ts";
-import { EXIT, formatCount } from "../common.ts";
+import { EXIT } from "../common.ts";
 import { ProgressDisplay } from "../progress.ts";
 import { reportOf, type RunReport, saveReport, saveSpectra } from "../run_report.ts";
 import { onSignals } from "../signals.ts";

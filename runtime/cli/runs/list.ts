@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import type { Command } from "commander";
+import { formatSeconds } from "../../sdk/format.ts";
 import { example, formatTable, print, printJson } from "../common.ts";
-import { formatSeconds } from "../progress.ts";
 import { type CatalogueFlags, catalogueOf, withCatalogue } from "./flags.ts";
 
 async function list(flags: CatalogueFlags): Promise<void> {

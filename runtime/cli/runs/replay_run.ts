@@ -1,6 +1,7 @@
 // Reproduces a run: checks what it rests on, runs it again, and compares the checksums.
 import { resolve } from "node:path";
 import { InputError } from "../../adf/error.ts";
+import { formatCount } from "../../sdk/format.ts";
 import type { RunEntry } from "../../storage/catalogue/entry.ts";
 import { changeOf, type Locate, locator } from "../../storage/catalogue/locate.ts";
 import { Conditions } from "../../storage/conditions/database.ts";
@@ -10,7 +11,7 @@ import { numberInSeries, pathInSeries } from "../../storage/output_series.ts";
 import { RunFolder } from "../../storage/run/folder.ts";
 import { runName, streamLabel } from "../../storage/run/names.ts";
 import { freeName } from "../../topology/paths.ts";
-import { EXIT, formatCount, formatTable, print, printJson, warn } from "../common.ts";
+import { EXIT, formatTable, print, printJson, warn } from "../common.ts";
 import { refuseFilledFolder } from "../outputs.ts";
 import { runPlan } from "../run/execute.ts";
 import { filesOf, versionsOf } from "../run/record.ts";

@@ -1,5 +1,6 @@
 // What `agaflow top` shows, laid out for a size.
 import type { Status } from "../../monitor/api.ts";
+import { formatCount } from "../../sdk/format.ts";
 import {
   type Crystal,
   crystalsOf,
@@ -11,7 +12,6 @@ import {
   summarise,
   timeOfDay,
 } from "../../web/dashboard/summary.ts";
-import { formatCount } from "../common.ts";
 
 type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
 type Piece = [text: string, style?: Style];

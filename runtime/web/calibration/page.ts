@@ -1,5 +1,6 @@
 // The fits of a calibration as one HTML file that needs nothing else, scripts included.
-import { count, escape, figure, pageStart, pageStyle } from "../../../actors/report/html.ts";
+import { escape, figure, pageStart, pageStyle } from "../../../actors/report/html.ts";
+import { formatCount } from "../../sdk/format.ts";
 import { type Plot, svgOf } from "./plot.ts";
 
 /** One thing that was fitted. It is bad if it has a reason, and suspect if it has a warning. */
@@ -32,7 +33,7 @@ export function calibrationPage(title: string, entries: Entry[]): string {
     groups = [...Map.groupBy(entries, ({ group }) => group)];
   const link = (entry: Entry, text: string): string =>
     `<a href="#e${ids.get(entry)}" class="${stateOf(entry)}" title="${escape(entry.name)}">${escape(text)}</a>`;
-  const total = (state: string): string => count(entries.filter((entry) => stateOf(entry) === state).length);
+  const total = (state: string): string => formatCount(entries.filter((entry) => stateOf(entry) === state).length);
   const map = groups.map(([group, own]) =>
     `<tr><th>${escape(group)}<td>${
       own.map((entry) => link(entry, { good: "", suspect: "?", bad: "×" }[stateOf(entry)]!)).join("")
