@@ -2,8 +2,7 @@
 import { ccrystal, layout, psa } from "agaflow";
 import { framesOf, makeFrames } from "agaflow/testing";
 import { BASIS_CHANNELS } from "../../kernels/basis/file.ts";
-import { seededRandom } from "../../kernels/common/random.ts";
-import { bell } from "../../kernels/psa/prepare/components.ts";
+import { bell, seededRandom } from "../../kernels/common/random.ts";
 
 export const placeOf = (basis, point) => [...basis.position.subarray(3 * point, 3 * point + 3)];
 export const distance = (hit, [x, y, z]) => Math.hypot(hit.x - x, hit.y - y, hit.z - z);

@@ -23,3 +23,6 @@ export function seededRandom(key: string): Random {
     },
   };
 }
+
+/** Of mean 0 and variance 1, with a bell's shape. */
+export const bell = (random: Random): number => random.between(-1, 1) + random.between(-1, 1) + random.between(-1, 1);

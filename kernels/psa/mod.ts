@@ -2,7 +2,7 @@
 import { lengthAt, viewOf } from "../../runtime/adf/frame.ts";
 import { HIT_BYTES, PSA_HEAD_BYTES, SEGMENTS } from "../../runtime/adf/layout.ts";
 import { JOB_FRAME, JOB_MODEL, JOB_RESULT, JOB_WORDS, MOST_HITS_PER_SEGMENT, SEGMENT_BYTES } from "./layout.ts";
-import { aligned, reach } from "./memory.ts";
+import { aligned, reach } from "../common/memory.ts";
 import { binVariance, type Noise } from "./noise.ts";
 
 export const PSA_KERNEL = { entry: new URL("./assembly/index.ts", import.meta.url) };

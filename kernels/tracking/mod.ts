@@ -1,6 +1,7 @@
 // The tracking kernel's typed wrapper.
 import { InputError } from "../../runtime/adf/error.ts";
 import { GAMMA_BYTES, GAMMAS_HEAD_BYTES, HIT_BYTES } from "../../runtime/adf/layout.ts";
+import { aligned } from "../common/memory.ts";
 import type { Vector } from "../geometry/mod.ts";
 import { OUTCOME_WORDS } from "./layout.ts";
 import { oftSections } from "./oft_sections.ts";
@@ -35,8 +36,6 @@ interface Exports extends Record<Table, WebAssembly.Global> {
   weightBytesOf(network: number): number;
   track(batch: number, offsets: number, count: number, outcomes: number, frames: number, withOft: boolean): void;
 }
-
-const aligned = (bytes: number): number => (bytes + 63) & ~63;
 
 /** Give it an array and a method before the first events. The emitter starts at rest at the centre. */
 export class Tracker<More = unknown> {

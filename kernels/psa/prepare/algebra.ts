@@ -1,5 +1,5 @@
 // The linear algebra that preparing a basis needs. Products run in a SIMD kernel.
-import { aligned, reach } from "../memory.ts";
+import { aligned, reach } from "../../common/memory.ts";
 
 /** Row by row. */
 export class Matrix {

@@ -1,7 +1,7 @@
 // The subspace of one segment: the few signal shapes whose sums make up the signals of its hits.
 import { SAMPLE_NS, SEGMENTS } from "../../../runtime/adf/layout.ts";
 import { BASIS_CHANNELS } from "../../basis/file.ts";
-import type { Random } from "../../common/random.ts";
+import { bell, type Random } from "../../common/random.ts";
 import { BINS, COMPONENTS, FRACTION_BITS, LEAD_SAMPLES, RUN_BINS, RUNS } from "../layout.ts";
 import { BIN_TAPS } from "../noise.ts";
 import { addScaled, type Algebra, dot, Matrix, release } from "./algebra.ts";
@@ -18,9 +18,6 @@ const BIN_SAMPLES = 2;
 /** They give a bin's change from one sample to the next. */
 const SLOPE_TAPS = [0, 0, ...BIN_TAPS].map((tap, index) => (tap - (BIN_TAPS[index] ?? 0)) / 2);
 const WIDTH = RUNS * RUN_BINS, RUNS_PER_SEGMENT = BINS / RUN_BINS;
-
-/** Of mean 0 and variance 1, with a bell's shape. */
-export const bell = (random: Random): number => random.between(-1, 1) + random.between(-1, 1) + random.between(-1, 1);
 
 export interface Subspace {
   /** The runs that are fitted, counted through all segments. */

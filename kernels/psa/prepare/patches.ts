@@ -1,9 +1,9 @@
 // Covers a segment's signals with Gaussian patches, fitted to simulated hits.
 import { TRAPPING_TERMS } from "../../basis/file.ts";
-import type { Random } from "../../common/random.ts";
+import { bell, type Random } from "../../common/random.ts";
 import { AXES, COMPONENTS, PATCHES } from "../layout.ts";
 import { addScaled, type Algebra, dot, Matrix, release } from "./algebra.ts";
-import { bell, DELAY_SAMPLES, type Subspace } from "./components.ts";
+import { DELAY_SAMPLES, type Subspace } from "./components.ts";
 import type { Points } from "./points.ts";
 
 const SIMULATED_HITS = 12288, CLUSTERED_HITS = 4096, CLUSTERING_ROUNDS = 6;

@@ -1,6 +1,6 @@
 // Simulated events to learn from. Their spectra are smooth and broad, with no line but that of annihilation.
 import { type Deposit, layout, PsaView } from "../../../runtime/adf/mod.ts";
-import { type Random, seededRandom } from "../../common/random.ts";
+import { bell, type Random, seededRandom } from "../../common/random.ts";
 import type { Geometry, Vector } from "../../geometry/mod.ts";
 import { Transport } from "../../transport/mod.ts";
 import { TRUE_ENERGY, TRUE_ORDER, TRUE_OWNER } from "../layout.ts";
@@ -147,18 +147,12 @@ export class EventSource {
   /** A PSA's error falls with the energy, varies much from hit to hit, and is only partly known to the PSA. */
   #displace(index: number): void {
     const hit = this.#frame.hit(index), { scale, optimism } = this.#psa;
-    const typical = scale * (0.3 + 24 / Math.sqrt(hit.energy)) * Math.exp(0.4 * this.#gaussian());
-    const sigma = Math.min(GREATEST_SIGMA_MM, typical * Math.exp(0.45 * this.#gaussian() - 0.1));
+    const typical = scale * (0.3 + 24 / Math.sqrt(hit.energy)) * Math.exp(0.4 * bell(this.#random));
+    const sigma = Math.min(GREATEST_SIGMA_MM, typical * Math.exp(0.45 * bell(this.#random) - 0.1));
     const rating = typical / optimism * MEAN_DISTANCE_PER_SIGMA;
-    hit.x += sigma * this.#gaussian();
-    hit.y += sigma * this.#gaussian();
-    hit.z += sigma * this.#gaussian();
+    hit.x += sigma * bell(this.#random);
+    hit.y += sigma * bell(this.#random);
+    hit.z += sigma * bell(this.#random);
     hit.status = Math.min(255, Math.round(rating / layout.UNCERTAINTY_STEP_MM));
-  }
-
-  /** Near enough: a sum of three uniform numbers. */
-  #gaussian(): number {
-    const random = this.#random;
-    return random.between(-1, 1) + random.between(-1, 1) + random.between(-1, 1);
   }
 }
