@@ -19,7 +19,7 @@ async function makeTraces(bench: Workbench): Promise<void> {
     raw: { ...save("raw.adf"), from: "simulate" },
   });
   for (const name of ["raw.adf", "traces.adf"]) {
-    bench.repeat(name, Math.ceil(LONG_BYTES / Deno.statSync(bench.path(name)).size), `long-${name}`);
+    bench.repeatTo(name, LONG_BYTES, `long-${name}`);
   }
 }
 

@@ -18,7 +18,7 @@ const count = (host: string): Actors[string] => (
 );
 
 function start(bench: Workbench, cluster: TestCluster, actors: Actors, ...args: string[]): Process {
-  Deno.writeTextFileSync(bench.path("bench.json"), JSON.stringify({ actors: chain(actors) }));
+  bench.writeTopology("bench.json", chain(actors));
   return cluster.run("bench.json", "--force", "--json", ...args);
 }
 
@@ -36,7 +36,7 @@ async function* channel(
     count: count("b"),
   }, ...args).ended;
   if (code !== 0) throw new Error(stderr);
-  const { seconds, totals }: RunReport = JSON.parse(stdout), bytes = Deno.statSync(bench.path(file)).size;
+  const { seconds, totals }: RunReport = JSON.parse(stdout), bytes = bench.sizeOf(file);
   yield { figure: `${what}: through a channel`, value: bytes / 1e6 / seconds, unit: "MB/s", atLeast: 200 };
   yield {
     figure: `${what}: on the wire`,
@@ -93,11 +93,7 @@ export async function* cluster(): AsyncIterable<Row> {
     traces: { ...save("some-traces.adf"), from: "preprocess" },
   });
   for (const kind of ["traces", "hits"]) {
-    bench.repeat(
-      `some-${kind}.adf`,
-      Math.ceil(CHANNEL_BYTES / Deno.statSync(bench.path(`some-${kind}.adf`)).size),
-      `${kind}.adf`,
-    );
+    bench.repeatTo(`some-${kind}.adf`, CHANNEL_BYTES, `${kind}.adf`);
   }
   await using cluster = new TestCluster(bench.folder, true);
   await cluster.start("--write", ".");

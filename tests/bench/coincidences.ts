@@ -1,6 +1,6 @@
 // Coincidences: new gates on 10 million stored events, beside a plain read of what they need, and the actor's rate.
 import { StoreReader, StoreWriter } from "../../runtime/storage/coincidences/store.ts";
-import { chain, read, type Row, save, type Timing, Workbench } from "./workbench.ts";
+import { bestOfThree, chain, read, type Row, save, Workbench } from "./workbench.ts";
 
 const STORED_EVENTS = 10e6;
 /** A rotational band. */
@@ -28,10 +28,6 @@ async function repeatStore(bench: Workbench, name: string, wanted: number): Prom
   }
   await writer.close(true);
   return gammas / events;
-}
-
-export async function bestOfThree(run: () => Promise<Timing>): Promise<Timing> {
-  return [await run(), await run(), await run()].reduce((best, next) => next.seconds < best.seconds ? next : best);
 }
 
 function secondsToRead(path: string, bytes: number): number {

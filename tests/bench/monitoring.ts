@@ -7,12 +7,11 @@ const ROUNDS = 7;
 /** By CPU time, start-up taken off: a long run minus a short one, each the best of its rounds. */
 async function costOf(bench: Workbench, make: Actors, actors: Actors): Promise<number> {
   await bench.run(chain({ ...make, save: save("short.adf") }));
-  bench.repeat("short.adf", Math.ceil(LONG_BYTES / Deno.statSync(bench.path("short.adf")).size), "long.adf");
+  bench.repeatTo("short.adf", LONG_BYTES, "long.adf");
   const seconds = [];
   for (const file of ["short.adf", "long.adf"]) {
-    const topology = { actors: chain({ read: read(file), ...actors, save: save("out.adf") }) },
-      best = [Infinity, Infinity];
-    Deno.writeTextFileSync(bench.path("bench.json"), JSON.stringify(topology));
+    const best = [Infinity, Infinity];
+    bench.writeTopology("bench.json", chain({ read: read(file), ...actors, save: save("out.adf") }));
     for (let round = 0; round < ROUNDS; round++) {
       for (const [way, flags] of [[], ["--listen", "0"]].entries()) {
         const { cpuSeconds } = await bench.agaflow(["run", "bench.json", "--workers", "1", "--force", ...flags]);

@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { RunReport } from "../../runtime/cli/run_report.ts";
+import { freeTcpPort } from "../support/ports.ts";
 import { ROOT } from "../support/programs.ts";
 import { type Actors, chain, read, type Row, save, Workbench } from "./workbench.ts";
 
@@ -21,9 +22,8 @@ interface Outcome {
 
 /** A replay goes to its end. A live run is asked for its entries, and then stopped. */
 async function watch(bench: Workbench, actors: Actors, entries: number, live = false): Promise<Outcome> {
-  const free = Deno.listen({ hostname: "127.0.0.1", port: 0 }), port = String(free.addr.port);
-  free.close();
-  Deno.writeTextFileSync(bench.path("watched.json"), JSON.stringify({ actors }));
+  const port = String(freeTcpPort());
+  bench.writeTopology("watched.json", actors);
   const run = bench.agaflow(["run", "watched.json", "--workers", "1", "--force", "--json", "--wait", "--listen", port]);
   const client = new Deno.Command("python3", {
     args: ["-B", join(ROOT, "tests/bench/pyami_client.py"), port, String(entries)],

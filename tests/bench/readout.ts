@@ -17,12 +17,12 @@ async function transfer(receiver: Actors[string], sender: Actors[string], frames
   using bench = new Workbench();
   await bench.run(chain({ source: { use: "simulator", decays: 15_000, crystals: "0-44" }, save: save("all.adf") }));
   await bench.agaflow(["adf", "cat", "all.adf", "--type", "data:crystal", "-o", "in.adf"]);
-  const framesInFile = Deno.statSync(bench.path("in.adf")).size / FRAME_BYTES,
+  const framesInFile = bench.sizeOf("in.adf") / FRAME_BYTES,
     copies = Math.ceil(frames / framesInFile);
   for (let copy = 0; copy < copies; copy++) Deno.linkSync(bench.path("in.adf"), bench.path(`copy_${copy}.adf`));
 
   const actors = chain({ receive: { ...receiver, endless: false }, compare: { use: "comparer", file: "in.adf" } });
-  Deno.writeTextFileSync(bench.path("receive.json"), JSON.stringify({ actors }));
+  bench.writeTopology("receive.json", actors);
   const plan = await makePlan({ file: "receive.json", sets: [], workingFolder: bench.folder }, library);
   const run = new Run(plan, { workers: 1 }), received = run.execute();
   await run.ready;

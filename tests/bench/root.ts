@@ -81,7 +81,7 @@ export async function* trees(): AsyncGenerator<Row> {
     yield { figure: `${figure}, by uproot from arrays in memory`, value: python(bench, "rewrite", compression), unit };
     yield {
       figure: `${figure}, size against the ADF file`,
-      value: Deno.statSync(bench.path("Tree_0000.root")).size / Deno.statSync(bench.path("low0.adf")).size,
+      value: bench.sizeOf("Tree_0000.root") / bench.sizeOf("low0.adf"),
       unit: "x",
     };
   }
@@ -98,7 +98,7 @@ export async function* largeTree(): AsyncGenerator<Row> {
   const { peakMegabytes } = await bench.run(toTree("low", copies, { compression: "none", max_size: "10 GB" }));
   yield {
     figure: "one uncompressed file",
-    value: Deno.statSync(bench.path("Tree_0000.root")).size / 1e9,
+    value: bench.sizeOf("Tree_0000.root") / 1e9,
     unit: "GB",
     atLeast: 4.3,
   };

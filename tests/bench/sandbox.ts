@@ -61,7 +61,7 @@ async function speedOf(bench: Workbench, actors: Actors): Promise<number> {
     for (let round = 0; round < 3; round++) {
       seconds = Math.min(seconds, (await bench.run(chain({ read: read(file), ...actors }))).report.seconds);
     }
-    results.push({ seconds, gigabytes: Deno.statSync(bench.path(file)).size / 1e9 });
+    results.push({ seconds, gigabytes: bench.sizeOf(file) / 1e9 });
   }
   const [short, long] = results;
   return (long.gigabytes - short.gigabytes) / (long.seconds - short.seconds);
@@ -73,7 +73,7 @@ export async function* sandbox(): AsyncGenerator<Row> {
   await bench.run(
     chain({ simulate, preprocess: { use: "preprocess", calibration: "simulated" }, save: save("short.adf") }),
   );
-  bench.repeat("short.adf", Math.ceil(LONG_BYTES / Deno.statSync(bench.path("short.adf")).size), "traces.adf");
+  bench.repeatTo("short.adf", LONG_BYTES, "traces.adf");
 
   Deno.mkdirSync(bench.path("pass"));
   Deno.writeTextFileSync(bench.path("pass/mod.ts"), PASS_THROUGH);

@@ -43,7 +43,7 @@ async function makeInputs(bench: Workbench, size: number): Promise<void> {
 async function bestOfTwo(bench: Workbench, work: Job[2], file: string): Promise<Timing> {
   const timings = [];
   if (typeof work !== "string") {
-    Deno.writeTextFileSync(bench.path("job.json"), JSON.stringify({ actors: chain({ read: read(file), ...work }) }));
+    bench.writeTopology("job.json", chain({ read: read(file), ...work }));
   }
   for (const _ of [1, 2]) {
     rmSync(bench.path("out"), { recursive: true, force: true }), Deno.mkdirSync(bench.path("out"));
@@ -65,7 +65,7 @@ export async function* scaling(): AsyncGenerator<Row> {
   for (const size of [1, FACTOR]) await makeInputs(bench, size);
   for (const [name, input, work] of JOBS) {
     const small = await bestOfTwo(bench, work, `${input}-1.adf`), file = `${input}-${FACTOR}.adf`;
-    const large = await bestOfTwo(bench, work, file), megabytes = Deno.statSync(bench.path(file)).size / 1e6;
+    const large = await bestOfTwo(bench, work, file), megabytes = bench.sizeOf(file) / 1e6;
     const figure = `${name}: ${Math.round(megabytes)} MB (small: ${small.seconds.toFixed(2)} s)`;
     yield { figure, value: megabytes / large.seconds, unit: "MB/s" };
     yield* growth(name, small, large);

@@ -3,8 +3,8 @@ import { spawnSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { ROOT } from "../support/programs.ts";
-import { bestOfThree, trackCascades } from "./coincidences.ts";
-import { chain, type Row, save, Workbench } from "./workbench.ts";
+import { trackCascades } from "./coincidences.ts";
+import { bestOfThree, chain, type Row, save, Workbench } from "./workbench.ts";
 
 const INPUT_BYTES = 500e6;
 
@@ -24,8 +24,8 @@ const pythonSeconds = (bench: Workbench, before: string, statement: string): num
   ]).printed;
 
 async function* measure(bench: Workbench, sample: string, kind: string): AsyncGenerator<Row> {
-  bench.repeat(sample, Math.round(INPUT_BYTES / Deno.statSync(bench.path(sample)).size), "in.adf");
-  const megabytes = Deno.statSync(bench.path("in.adf")).size / 1e6;
+  bench.repeat(sample, Math.round(INPUT_BYTES / bench.sizeOf(sample)), "in.adf");
+  const megabytes = bench.sizeOf("in.adf") / 1e6;
   const row = (figure: string, seconds: number): Row => ({
     figure: `${kind}: ${figure}`,
     value: megabytes / seconds,
@@ -41,7 +41,7 @@ async function* measure(bench: Workbench, sample: string, kind: string): AsyncGe
     yield { figure: `${kind}: its peak memory`, value: peakMegabytes, unit: "MB" };
     yield {
       figure: `${kind}: its size against ADF's`,
-      value: Deno.statSync(bench.path(`t.${ending}`)).size / 1e6 / megabytes,
+      value: bench.sizeOf(`t.${ending}`) / 1e6 / megabytes,
       unit: "x",
     };
   }

@@ -38,6 +38,14 @@ export class Workbench implements Disposable {
     return join(this.folder, name);
   }
 
+  sizeOf(name: string): number {
+    return Deno.statSync(this.path(name)).size;
+  }
+
+  writeTopology(name: string, actors: Actors): void {
+    Deno.writeTextFileSync(this.path(name), JSON.stringify({ actors }));
+  }
+
   async agaflow(args: string[], onStart?: (child: Deno.ChildProcess) => void): Promise<Timing> {
     const usage = this.path("usage.json"), start = performance.now();
     const child = new Deno.Command(Deno.execPath(), {
@@ -66,7 +74,7 @@ export class Workbench implements Disposable {
   }
 
   async run(actors: Actors, workers = 1): Promise<Timing & { report: RunReport }> {
-    Deno.writeTextFileSync(this.path("bench.json"), JSON.stringify({ actors }));
+    this.writeTopology("bench.json", actors);
     const timing = await this.agaflow(["run", "bench.json", "--workers", String(workers), "--force", "--json"]);
     return { ...timing, report: JSON.parse(timing.stdout) };
   }
@@ -97,6 +105,11 @@ export class Workbench implements Disposable {
     file.syncSync();
   }
 
+  /** Likewise, as many as make at least `bytes`. */
+  repeatTo(name: string, bytes: number, as: string): void {
+    this.repeat(name, Math.ceil(bytes / this.sizeOf(name)), as);
+  }
+
   /** The numbers in a page of the report actor. */
   truthIn(page: string): NonNullable<Figures["truth"]> {
     const [, json] = /<script id="figures"[^>]*>(.*?)<\/script>/s.exec(Deno.readTextFileSync(this.path(page)))!;
@@ -106,6 +119,10 @@ export class Workbench implements Disposable {
   [Symbol.dispose](): void {
     Deno.removeSync(this.folder, { recursive: true });
   }
+}
+
+export async function bestOfThree(run: () => Promise<Timing>): Promise<Timing> {
+  return [await run(), await run(), await run()].reduce((best, next) => next.seconds < best.seconds ? next : best);
 }
 
 /** Joins actors in a row; the names are the keys. */
