@@ -166,7 +166,7 @@ const element = (version: number, ...members: Member[][]): RootClass =>
   define(version, 0, ["TStreamerElement"], ...members);
 
 /** Classes that every reader knows, and no file describes. */
-export const KNOWN_CLASSES: Record<string, RootClass> = {
+const KNOWN_CLASSES: Record<string, RootClass> = {
   TArrayD: define(1, 0x7139ef34, []),
   TStreamerInfo: define(
     9,

@@ -1,4 +1,5 @@
 // A file that holds one TTree of flat branches, written a cluster of entries at a time.
+import { sum } from "../../../kernels/common/statistics.ts";
 import type { ValueType } from "../../sdk/table/column.ts";
 import { type Basket, blankBaskets, type Branch, widthOf } from "./baskets.ts";
 import type { RootObject } from "./classes.ts";
@@ -27,8 +28,6 @@ interface Written extends Branch {
   plainBytes: number;
   maximum?: number;
 }
-
-const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
 export class TreeFile {
   #file: RootFile;
