@@ -1,11 +1,10 @@
 // What an agent lets a run do. It trusts nothing in the plan that says which code runs or what that may touch.
-import { statSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import { InputError } from "../adf/error.ts";
 import { checkManifest } from "../plugins/manifest.ts";
 import { storedPackage } from "../plugins/package.ts";
 import { isSpecialPath, joinAccess, pathsIn } from "../sdk/access.ts";
-import { within } from "../storage/folders.ts";
+import { isFolder, within } from "../storage/folders.ts";
 import { realPathOf } from "../storage/links.ts";
 import { namesOf } from "../storage/output_file.ts";
 import type { ActorEntry, Library, PlanNode } from "../topology/plan.ts";
@@ -18,7 +17,7 @@ export interface Allowance {
 }
 
 function realFolder(given: string): string {
-  if (!statSync(given, { throwIfNoEntry: false })?.isDirectory()) throw new InputError(`${given} is not a folder`);
+  if (!isFolder(given)) throw new InputError(`${given} is not a folder`);
   const folder = realPathOf(resolve(given));
   if (isSpecialPath(folder)) {
     throw new InputError(`a worker cannot be confined to ${given}, or any folder in /dev, /proc or /sys`);

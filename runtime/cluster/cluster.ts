@@ -2,8 +2,8 @@
 import { InputError } from "../adf/error.ts";
 import { type Layout, nodesOn, spreads, threadsOf } from "../engine/placement.ts";
 import type { Command } from "../engine/protocol.ts";
-import { within } from "../engine/threads.ts";
 import type { Listeners, RunSetup, Spans, Venue } from "../engine/venue.ts";
+import { resultWithin } from "../storage/waiting.ts";
 import type { PlanNode } from "../topology/plan.ts";
 import { assign } from "./assign.ts";
 import { Lost } from "./calls.ts";
@@ -126,7 +126,7 @@ export class Cluster implements Venue {
     for (const { line } of this.#members) line.tell.end();
     await this.#own[Symbol.asyncDispose]();
     // An agent that does not hear it finds the run gone.
-    await within(FAREWELL_MS, this.connection.nats.flush().catch(() => {}));
+    await resultWithin(FAREWELL_MS, this.connection.nats.flush().catch(() => {}));
     for (const { line } of this.#members) line.close("the run is over");
     await this.connection[Symbol.asyncDispose]();
   }

@@ -4,6 +4,7 @@ import { Batch, BatchPool } from "../adf/mod.ts";
 import type { Packet } from "../engine/channel.ts";
 import type { Message } from "../engine/message.ts";
 import type { Placement, Stage } from "../engine/placement.ts";
+import { receiverOf, senderOf } from "../engine/wiring.ts";
 import type { Connection } from "./connection.ts";
 import { LEAST_WINDOW_BYTES, Pipe } from "./pipe.ts";
 import { Backup, type Checkpoint, Intake } from "./redo.ts";
@@ -89,8 +90,7 @@ export class Relay {
   }
 
   #endsOf(channel: number): [Stage, Stage] {
-    const { stages, channels } = this.placement;
-    return [stages[channels[channel].from], stages[channels[channel].to]];
+    return [senderOf(this.placement, channel), receiverOf(this.placement, channel)];
   }
 
   /** The machines that it shares a channel with, or a replica. */

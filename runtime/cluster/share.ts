@@ -4,9 +4,9 @@ import type { TraceCodec } from "../../kernels/compression/mod.ts";
 import type { Command } from "../engine/protocol.ts";
 import { Machine, type MachineSettings } from "../engine/machine.ts";
 import { threadsOf } from "../engine/placement.ts";
-import { within } from "../engine/threads.ts";
 import type { Listeners, RunSetup, Spans } from "../engine/venue.ts";
 import { traceCodec } from "../storage/compression.ts";
+import { resultWithin } from "../storage/waiting.ts";
 import type { Connection } from "./connection.ts";
 import type { Checkpoint } from "./redo.ts";
 import { Relay, type Route } from "./relay.ts";
@@ -53,7 +53,7 @@ class Share {
   /** If the run has not closed the files, they are incomplete. */
   async end(): Promise<void> {
     const close: Command = { kind: "close", outcome: { complete: false, accounts: {} }, lost: new Set() };
-    await within(CLOSING_MS, Promise.all([...this.open].map((thread) => this.machine.command(thread, close))));
+    await resultWithin(CLOSING_MS, Promise.all([...this.open].map((thread) => this.machine.command(thread, close))));
     this.relay.close();
     await this.machine[Symbol.asyncDispose]();
   }

@@ -2,11 +2,12 @@
 import process from "node:process";
 import { type BatchPool, type Catalogue, emptyAccount, sumAccounts } from "../adf/mod.ts";
 import type { Outcome } from "../sdk/actor.ts";
-import { type ActorHandle, Fault, isExpected } from "../sdk/driver.ts";
+import { type ActorHandle, Fault } from "../sdk/driver.ts";
+import { isExpected } from "../sdk/errors.ts";
 import { Turns } from "../sdk/turns.ts";
 import { withFingerprints } from "../storage/fingerprints.ts";
 import { inputNames, isLive } from "../topology/plan.ts";
-import { ELSEWHERE, Inlet, Link, Outlet } from "./channel.ts";
+import type { Inlet } from "./channel.ts";
 import { discardForEver, type Gather, restoreOrder, takeAny } from "./gather.ts";
 import { isolatingNodes } from "./live.ts";
 import { Merge } from "./merge.ts";
@@ -21,6 +22,7 @@ import { type Complain, Slot } from "./slot.ts";
 import { Source } from "./source.ts";
 import { Starter } from "./starter.ts";
 import { ActorStep, PrimerStep, type Step } from "./steps.ts";
+import { type Ends, openChannels, receiverOf, senderOf } from "./wiring.ts";
 
 const TICK_MS = 200;
 
@@ -53,8 +55,7 @@ export class Host {
   #setup!: Setup;
   #pool!: BatchPool;
   #stages: Stage[] = [];
-  #inlets = new Map<number, Inlet>();
-  #outlets = new Map<number, Outlet>();
+  #ends!: Ends;
   #slots = new Map<Stage, Map<number, Slot>>();
   /** By node, like `#merges`. */
   #sources = new Map<number, Source | SharedSource>();
@@ -93,7 +94,7 @@ export class Host {
       isolating = isolatingNodes(nodes);
     this.#pool = starter.pool;
     this.#stages = setup.placement.stages.filter(({ thread }) => thread === setup.thread);
-    this.#openChannels();
+    this.#ends = openChannels(setup, starter.pool);
     if (setup.probes) await this.#loadProbes(setup.probes, starter.catalogue);
     for (const stage of this.#stages) {
       const slots = new Map<number, Slot>();
@@ -105,10 +106,11 @@ export class Host {
           nodes[node].optional ? starter.failing(cause) : complain(new Fault(cause), -Infinity)
         );
         if (!driver) return;
-        slots.set(node, new Slot(driver, start, isolating[node], complain));
-        slots.get(node)!.tap = this.#probes?.tap(node, (message) => this.tell({ kind: "warning", node, message }));
-        if (!isLive(nodes[node])) slots.get(node)!.stopwatch = this.#probes?.stopwatch;
-        slots.get(node)!.onTransition = (transition) => this.#probes?.pass(node, transition, slots.get(node)!.seen);
+        const slot = new Slot(driver, start, isolating[node], complain);
+        slots.set(node, slot);
+        slot.tap = this.#probes?.tap(node, (message) => this.tell({ kind: "warning", node, message }));
+        if (!isLive(nodes[node])) slot.stopwatch = this.#probes?.stopwatch;
+        slot.onTransition = (transition) => this.#probes?.pass(node, transition, slot.seen);
       }
       if (stage.inputs.length === 0) this.#sources.set(stage.head, this.#sourceOf(stage, slots.get(stage.head)!));
     }
@@ -159,23 +161,6 @@ export class Host {
     }
   }
 
-  #openChannels(): void {
-    const { placement: { stages, channels }, limits, thread, ports } = this.#setup;
-    const links = new Map([...ports].map(([peer, port]) => [peer, new Link(port, this.#pool)]));
-    const linkTo = ({ thread }: Stage): Link => links.get(thread) ?? links.get(ELSEWHERE)!;
-    channels.forEach((ends, channel) => {
-      const from = stages[ends.from], to = stages[ends.to], capacity = ends.depth * limits.capacity;
-      const keepsSequence = from.scattering === "deal" || to.gathering === "restore";
-      if (from.gathering === "share") links.forEach(({ patient }) => patient.add(channel));
-      if (from.thread === thread && to.thread === thread) {
-        const inlet: Inlet = new Inlet(() => outlet.grant(), keepsSequence);
-        const outlet = new Outlet(capacity, (message) => inlet.deliver(message));
-        this.#inlets.set(channel, inlet), this.#outlets.set(channel, outlet);
-      } else if (from.thread === thread) this.#outlets.set(channel, linkTo(to).outlet(channel, capacity));
-      else if (to.thread === thread) this.#inlets.set(channel, linkTo(from).inlet(channel, keepsSequence));
-    });
-  }
-
   #complainer(node: number): Complain {
     return ({ message, origin, timestamp, cause }, progress) => {
       const stack = isExpected(cause) ? undefined : (cause as Error | undefined)?.stack;
@@ -198,24 +183,26 @@ export class Host {
   }
 
   async #runStage(stage: Stage): Promise<void> {
-    const slots = this.#slots.get(stage)!, inlets = stage.inputs.map((channel) => this.#inlets.get(channel)!);
+    const slots = this.#slots.get(stage)!, inlets = stage.inputs.map((channel) => this.#ends.inlets.get(channel)!);
     const isBuilder = (node: number): boolean => this.#setup.nodes[node].actor!.manifest.role === "builder";
     // A source runs its producer, and one that is shared sees to the primer too.
     const sourced = inlets.length > 0 ? 0 : stage.gathering === "share" && stage.steps[1] === "primer" ? 2 : 1;
     const steps: Step[] = stage.steps.slice(sourced).map((step) =>
       step === "primer" ? new PrimerStep() : new ActorStep(slots.get(step)!, isBuilder(step))
     );
-    const scatter = this.#scatter(stage);
+    const scatter = this.#scatter(stage), { placement } = this.#setup;
+    const drainsSharedSources = stage.inputs.some((channel) => senderOf(placement, channel).gathering === "share");
     let ended = false;
     const push = async (message: Message, step: number): Promise<void> => {
-      if (step < steps.length) { for (const next of await steps[step].handle(message)) await push(next, step + 1); }
-      else {ended = isEnd(message),
-          await scatter(stage.replaceable && message.last ? withAccounts(message, slots) : message);}
+      if (step < steps.length) {
+        for (const next of await steps[step].handle(message)) await push(next, step + 1);
+        return;
+      }
+      ended = isEnd(message);
+      await scatter(stage.replaceable && message.last ? withAccounts(message, slots) : message);
     };
     for await (const message of this.#gather(stage, inlets)) {
-      if (isCutShort(message) && this.#drainsSharedSources(stage)) {
-        this.tell({ kind: "cut", progress: message.watermark });
-      }
+      if (isCutShort(message) && drainsSharedSources) this.tell({ kind: "cut", progress: message.watermark });
       await push(message, 0);
       if (ended) break;
     }
@@ -225,7 +212,7 @@ export class Host {
   }
 
   #gather(stage: Stage, inlets: Inlet[]): Gather {
-    const { nodes, placement: { solitary }, limits } = this.#setup, { head } = stage;
+    const { nodes, placement, limits } = this.#setup, { head } = stage;
     if (inlets.length === 0) return this.#sources.get(head)!.messages();
     if (stage.gathering === "restore") return restoreOrder(inlets);
     if (stage.gathering === "any") return takeAny(inlets);
@@ -237,7 +224,8 @@ export class Host {
       name: names[index],
       inlet,
       offset: offsets?.[index] ?? 0,
-      solitary: solitary[nodes[head].inputs[index]] && this.#feedsOne(stage.inputs[index]),
+      solitary: placement.solitary[nodes[head].inputs[index]] &&
+        senderOf(placement, stage.inputs[index]).outputs.length === 1,
       anchored: sharding?.kind === "join",
     }));
     const settings = {
@@ -249,27 +237,12 @@ export class Host {
     return this.#merges.set(head, new Merge(inputs, settings)).get(head)!.messages();
   }
 
-  #drainsSharedSources({ inputs }: Stage): boolean {
-    const { stages, channels } = this.#setup.placement;
-    return inputs.some((channel) => stages[channels[channel].from].gathering === "share");
-  }
-
-  #feedsOne(channel: number): boolean {
-    const { stages, channels } = this.#setup.placement;
-    return stages[channels[channel].from].outputs.length === 1;
-  }
-
-  #receiverOf(channel: number): number {
-    const { stages, channels } = this.#setup.placement;
-    return stages[channels[channel].to].head;
-  }
-
   #scatter(stage: Stage): Scatter {
-    const { nodes, placement: { channels, solitary } } = this.#setup;
+    const { nodes, placement } = this.#setup, { channels, solitary } = placement;
     const routes = stage.outputs.map((channel) => ({
-      outlet: this.#outlets.get(channel)!,
+      outlet: this.#ends.outlets.get(channel)!,
       lossy: channels[channel].lossy,
-      crystal: nodes[this.#receiverOf(channel)].crystal!,
+      crystal: nodes[receiverOf(placement, channel).head].crystal!,
     }));
     if (stage.scattering === "all") return toAll(routes, this.#pool, stage.passesPrimer);
     if (stage.scattering === "deal") return dealTo(routes.map(({ outlet }) => outlet));
@@ -301,7 +274,7 @@ export class Host {
     const clock = (performance.now() - this.#began) / 1000;
     const status: Status = {
       channels: this.#probes
-        ? [...this.#outlets].map(([channel, outlet]) => ({
+        ? [...this.#ends.outlets].map(([channel, outlet]) => ({
           channel,
           fill: outlet.sampleFill(),
           dropped: outlet.dropped,
@@ -323,10 +296,9 @@ export class Host {
       ],
       calling: slots.flatMap(([node, { calling }]) => calling ? node : []),
       routed: splits.flatMap(([stage, { routed }]) =>
-        stage.outputs.map((
-          channel,
-          output,
-        ): Status["routed"][number] => [stage.split!, this.#receiverOf(channel), routed[output]])
+        stage.outputs.map((channel, output): Status["routed"][number] => {
+          return [stage.split!, receiverOf(this.#setup.placement, channel).head, routed[output]];
+        })
       ),
       late: [...this.#merges].map(([node, { lateFrames }]) => [node, lateFrames]),
       sources: [...this.#sources].map(([node, { latest, watermark, cutShort }]) => {

@@ -70,4 +70,23 @@ export class Ledger {
     });
     return { accounts, failures };
   }
+
+  /** By name in the topology. */
+  totalsOf(accounts: Account[]): Record<string, Account> {
+    const groups = Map.groupBy(accounts, (_, node) => this.nodes[node].group);
+    return Object.fromEntries([...groups].map(([group, members]) => [group, sumAccounts(members)]));
+  }
+
+  /** What a run that has reached its end should warn of. */
+  oddities(totals: Record<string, Account>, lost: Set<number>): string[] {
+    const unmatched = this.nodes.flatMap(({ group, actor }, node) => {
+      const needs = actor?.manifest.needs.map(({ name }) => name).join(" with "), account = totals[group];
+      const isOdd = needs && !lost.has(node) && account.passed + account.consumed > 0 && account.matched === 0;
+      return isOdd ? `${group}: none of its ${account.in} frames was ${needs}` : [];
+    });
+    const late = this.all("late").filter(([, frames]) => frames > 0).map(([node, frames]) =>
+      `${this.nodes[node].name}: ${frames} frames came late, and went on unbuilt and out of order`
+    );
+    return [...unmatched, ...late];
+  }
 }

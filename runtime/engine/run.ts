@@ -1,9 +1,11 @@
 // One run of a plan, from starting its threads to closing its files. Runs share nothing.
 import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Account, InputError, sumAccounts } from "../adf/mod.ts";
 import { Spectrum } from "../sdk/spectrum.ts";
 import type { Transition, TransitionKind } from "../sdk/transition.ts";
 import { type Fingerprint, Fingerprints } from "../storage/fingerprints.ts";
+import { resultWithin } from "../storage/waiting.ts";
 import { isLive, type Plan, recordingNodes } from "../topology/plan.ts";
 import { Control } from "./control.ts";
 import { Failures } from "./failures.ts";
@@ -11,11 +13,12 @@ import { findHung } from "./hung.ts";
 import { Ledger } from "./ledger.ts";
 import { isolatingNodes, LiveClock, nodesNamed } from "./live.ts";
 import { Machine } from "./machine.ts";
-import { DEFAULT_LIMITS, endsOf, type Limits, place } from "./placement.ts";
+import { DEFAULT_LIMITS, type Limits, place } from "./placement.ts";
 import type { Asking, Replies, Watcher } from "./probe.ts";
-import type { Failure, Notice, SlotStatus, Status } from "./protocol.ts";
+import type { Failure, Notice, Status } from "./protocol.ts";
 import { type State, stepsToRunning } from "./states.ts";
-import { Threads, within } from "./threads.ts";
+import { actorStatuses, channelStatuses, type RunStatus } from "./status.ts";
+import { Threads } from "./threads.ts";
 import type { Venue } from "./venue.ts";
 
 export interface RunSettings extends Partial<Limits> {
@@ -62,24 +65,9 @@ export interface RunResult {
   seconds: number;
 }
 
-export interface RunStatus {
-  state: State;
-  step?: Transition["values"];
-  seconds: number;
-  warnings: string[];
-  /** How much of the input has been read, if the producers know. */
-  fraction?: number;
-  /** By node. `threads` has one for each replica. */
-  actors: ({ name: string; threads: number[] } & Omit<SlotStatus, "node" | "seen">)[];
-  /** Only for a watcher. Those to an actor's replicas count as one. */
-  channels: { from: string; to: string; capacity: number; fill: number; lossy: boolean; dropped: number }[];
-}
-
 /** Frames a microsecond apart are kept together even where no builder says so. */
 const LEAST_COINCIDENCE_TICKS = 100;
 const POLL_MS = 20;
-
-const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
 export class Run {
   readonly live: boolean;
@@ -141,10 +129,10 @@ export class Run {
     const failures = this.#failures,
       endedEarly = !this.started || failures.fatal || this.#ledger.all("sources").some(({ cutShort }) => cutShort);
     const { accounts, failures: imbalances } = this.#ledger.settle(endedEarly, failures.lost),
-      totals = this.#totals(accounts);
+      totals = this.#ledger.totalsOf(accounts);
     for (const imbalance of imbalances) this.#fail(imbalance);
     failures.addLosses(accounts);
-    if (!endedEarly) this.#warnOfOddities(totals);
+    if (!endedEarly) this.#ledger.oddities(totals, failures.lost).forEach((text) => this.#warn(text));
     const outcome = { complete: !endedEarly && !failures.fatal, accounts: totals };
     // A thread that is stuck may never answer; the others must be left to finish their files.
     await Promise.all(
@@ -212,38 +200,16 @@ export class Run {
   }
 
   status(): RunStatus {
-    const { nodes } = this.plan, { fraction } = this.#ledger, threads = nodes.map((): number[] => []);
-    for (const { steps, split, thread } of this.#threads.placement.stages) {
-      for (const node of [...steps, split]) if (typeof node === "number") threads[node].push(thread);
-    }
+    const { nodes } = this.plan, { fraction } = this.#ledger, { placement } = this.#threads;
     return {
       state: this.#control?.state ?? "idle",
       step: this.#control?.step,
       seconds: this.#seconds,
       warnings: [...this.#warnings],
       fraction: fraction >= 0 ? fraction : undefined,
-      actors: this.#ledger.slots().map(({ node, seen: _, ...slot }) => {
-        return { name: nodes[node].name, threads: threads[node], ...slot };
-      }),
-      channels: this.#channels(),
+      actors: actorStatuses(nodes, placement, this.#ledger),
+      channels: channelStatuses(nodes, placement, this.#ledger, this.#limits),
     };
-  }
-
-  #channels(): RunStatus["channels"] {
-    const { nodes } = this.plan, { placement } = this.#threads;
-    const all = this.#ledger.all("channels").sort((a, b) => a.channel - b.channel).flatMap(({ channel, ...load }) => {
-      const [from, to] = endsOf(nodes, placement, channel)?.map((node) => nodes[node].name) ?? [];
-      const ends = placement.channels[channel], capacity = ends.depth * this.#limits.capacity;
-      return from ? { from, to, capacity, lossy: ends.lossy, ...load } : [];
-    });
-    return [...Map.groupBy(all, ({ from, to }) => `${from} ${to}`).values()].map((parallel) =>
-      parallel.reduce((a, b) => ({
-        ...a,
-        capacity: a.capacity + b.capacity,
-        fill: (a.fill * a.capacity + b.fill * b.capacity) / (a.capacity + b.capacity),
-        dropped: a.dropped + b.dropped,
-      }))
-    );
   }
 
   get #seconds(): number {
@@ -296,7 +262,7 @@ export class Run {
 
   /** Undefined if it takes longer than a transition may. */
   #within<Result>(promise: Promise<Result>): Promise<Result | undefined> {
-    return within(this.#limits.transitionMs, promise);
+    return resultWithin(this.#limits.transitionMs, promise);
   }
 
   /** The first node that has not had `count` transitions when the time is up. */
@@ -395,25 +361,5 @@ export class Run {
   #warn(text: string): void {
     if (!this.#warnings.has(text)) this.observer.warning?.(text), this.watcher?.note("warning", text);
     this.#warnings.add(text);
-  }
-
-  #totals(accounts: Account[]): Record<string, Account> {
-    const groups = Map.groupBy(accounts, (_, node) => this.plan.nodes[node].group);
-    return Object.fromEntries([...groups].map(([group, members]) => [group, sumAccounts(members)]));
-  }
-
-  #warnOfOddities(totals: Record<string, Account>): void {
-    const { nodes } = this.plan;
-    for (const [node, { group, actor }] of nodes.entries()) {
-      const needs = actor?.manifest.needs.map(({ name }) => name).join(" with "), account = totals[group];
-      if (needs && !this.#failures.lost.has(node) && account.passed + account.consumed > 0 && account.matched === 0) {
-        this.#warn(`${group}: none of its ${account.in} frames was ${needs}`);
-      }
-    }
-    for (const [node, frames] of this.#ledger.all("late")) {
-      if (frames > 0) {
-        this.#warn(`${nodes[node].name}: ${frames} frames came late, and went on unbuilt and out of order`);
-      }
-    }
   }
 }

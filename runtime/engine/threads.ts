@@ -1,5 +1,6 @@
 // The threads of one run, as the main thread sees them.
 import { InputError } from "../adf/mod.ts";
+import { resultWithin } from "../storage/waiting.ts";
 import type { PlanNode } from "../topology/plan.ts";
 import { nodesOn, type Placement } from "./placement.ts";
 import type { Asking, Probed, Replies } from "./probe.ts";
@@ -7,13 +8,6 @@ import type { Answer, Command, SourceCommand } from "./protocol.ts";
 import type { Listeners, RunSetup, Spans, Venue } from "./venue.ts";
 
 const QUERY_TIMEOUT_MS = 1000;
-
-/** Undefined if it takes longer. */
-export function within<Result>(ms: number, promise: Promise<Result>): Promise<Result | undefined> {
-  const { promise: late, resolve } = Promise.withResolvers<undefined>(),
-    timer = setTimeout(() => resolve(undefined), ms);
-  return Promise.race([promise, late]).finally(() => clearTimeout(timer));
-}
 
 export class Threads implements AsyncDisposable {
   /** Those that have been started. */
@@ -55,7 +49,7 @@ export class Threads implements AsyncDisposable {
     const outcomes = await Promise.all(asked.map(async (thread) => {
       if (behind.has(thread) && !changes) return;
       const answer = this.venue.command(thread, { kind: "query", probe, query, changes }) as Promise<Probed[]>;
-      const inTime = behind.has(thread) ? undefined : await within(timeoutMs, answer);
+      const inTime = behind.has(thread) ? undefined : await resultWithin(timeoutMs, answer);
       if (inTime) return inTime[0];
       behind.add(thread);
       answer.then(([late]) => (behind.delete(thread), late && "reply" in late && asking.onLate?.(late.reply)));

@@ -1,6 +1,7 @@
 // Turns a run's counters into rates.
 import { total } from "../adf/account.ts";
-import type { Run, RunStatus } from "../engine/run.ts";
+import type { Run } from "../engine/run.ts";
+import type { RunStatus } from "../engine/status.ts";
 import type { ActorStatus, Status } from "./api.ts";
 
 const SAMPLE_MS = 1000;

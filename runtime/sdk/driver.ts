@@ -32,8 +32,6 @@ export class Fault extends Error {
   }
 }
 
-export { isExpected } from "./errors.ts";
-
 /**
  * A running actor as the engine sees it, be it in this thread or in a sandbox, where each call is one round trip.
  * Every method throws only a `Fault`. Whatever was given out before the fault can still be collected.

@@ -1,9 +1,13 @@
+/** Undefined if it takes longer. */
+export function resultWithin<Result>(ms: number, promise: Promise<Result>): Promise<Result | undefined> {
+  const { promise: late, resolve } = Promise.withResolvers<undefined>(),
+    timer = setTimeout(() => resolve(undefined), ms);
+  return Promise.race([promise, late]).finally(() => clearTimeout(timer));
+}
+
 /** Whether the promise resolves or rejects in time. It is left to the caller either way. */
-export function settlesWithin(ms: number, promise: Promise<unknown>): Promise<boolean> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(() => resolve(false), ms), settled = (): void => (clearTimeout(timer), resolve(true));
-    promise.then(settled, settled);
-  });
+export async function settlesWithin(ms: number, promise: Promise<unknown>): Promise<boolean> {
+  return await resultWithin(ms, Promise.allSettled([promise])) !== undefined;
 }
 
 /** Wakes all tasks that wait for it. */

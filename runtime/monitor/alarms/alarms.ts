@@ -2,7 +2,8 @@
 import { dirname } from "node:path";
 import { crystalName } from "../../adf/mod.ts";
 import type { Replies } from "../../engine/probe.ts";
-import type { Run, RunStatus } from "../../engine/run.ts";
+import type { Run } from "../../engine/run.ts";
+import type { RunStatus } from "../../engine/status.ts";
 import { TICKS_A_SECOND } from "../../sdk/units.ts";
 import { crystalOfNode } from "../../topology/plan.ts";
 import type { Alarm, AlarmKind } from "../api.ts";

@@ -1,5 +1,5 @@
 // Finds the actors whose queues stay full.
-import type { RunStatus } from "../../engine/run.ts";
+import type { RunStatus } from "../../engine/status.ts";
 import type { PlanNode } from "../../topology/plan.ts";
 import type { Finding } from "./alarms.ts";
 
