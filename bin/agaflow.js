@@ -12,6 +12,8 @@ import { fileURLToPath } from "node:url";
 const INSTALLED = fileURLToPath(new URL("../", import.meta.url));
 const SOURCES = ["package.json", "deno.json", "deno.lock", "actors", "kernels", "runtime", "topologies"];
 const MAIN = "runtime/cli/main.ts";
+/** In MB. Left alone, each thread's young heap creeps up by tens of MB in a long run. */
+const YOUNG_HEAP = "--v8-flags=--max-semi-space-size=4";
 const REFUSED = 2;
 
 function findDeno() {
@@ -67,7 +69,7 @@ function fail({ message }) {
 
 try {
   const deno = findDeno(), root = runnableRoot(deno);
-  const flags = ["-A", "--quiet", "--config", join(root, "deno.json")];
+  const flags = ["-A", "--quiet", YOUNG_HEAP, "--config", join(root, "deno.json")];
   const child = spawn(deno, ["run", ...flags, join(root, MAIN), ...process.argv.slice(2)], {
     stdio: "inherit",
     env: { ...process.env, DENO_NO_UPDATE_CHECK: "1" },

@@ -6,7 +6,14 @@ import { fileURLToPath } from "node:url";
 export const ROOT: string = fileURLToPath(new URL("../../", import.meta.url));
 export const MAIN: string = join(ROOT, "runtime/cli/main.ts");
 /** Deno's arguments, before those of a script that uses the project's imports. */
-export const DENO_RUN: string[] = ["run", "-A", "--quiet", "--config", join(ROOT, "deno.json")];
+export const DENO_RUN: string[] = [
+  "run",
+  "-A",
+  "--quiet",
+  "--v8-flags=--max-semi-space-size=4",
+  "--config",
+  join(ROOT, "deno.json"),
+];
 /** Deno's arguments, before those of agaflow. */
 export const COMMAND: string[] = [...DENO_RUN, MAIN];
 
