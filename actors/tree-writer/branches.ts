@@ -1,6 +1,6 @@
 // TreeMaster's branches, as a view of the event table.
 import { gammas, layout, psa } from "agaflow";
-import type { EventTable, Group, TableColumn, Values, ValueType } from "../../runtime/sdk/event_table.ts";
+import type { EventTable, Group, TableColumn, Values, ValueType } from "../../runtime/sdk/table/mod.ts";
 import type { Branch, BranchData } from "../../runtime/storage/root/baskets.ts";
 
 /** Today's trees have it in place of the figure of merit of a gamma ray with one interaction. */

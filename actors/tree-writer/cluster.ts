@@ -1,7 +1,7 @@
 // Gathers the events that make one cluster of a tree. Where a cluster ends depends on the events alone, so the files
 // are the same whatever the batches.
 import { Batch, type Catalogue, findNested, idAt, isComposite, isTimed } from "agaflow";
-import { hasColumns } from "../../runtime/sdk/event_table.ts";
+import { hasColumns } from "../../runtime/sdk/table/mod.ts";
 
 export interface Selection {
   require: number[];

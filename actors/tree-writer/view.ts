@@ -1,7 +1,7 @@
 // The branches of a tree, which grow in number as frames of further types are met.
 import { type Batch, Catalogue, InputError, isAncillary, suggest } from "agaflow";
 import type { Geometry } from "../../kernels/geometry/mod.ts";
-import { EventTable } from "../../runtime/sdk/event_table.ts";
+import { EventTable } from "../../runtime/sdk/table/mod.ts";
 import { checkGeometry } from "../../runtime/sdk/table/geometry_check.ts";
 import type { BranchData } from "../../runtime/storage/root/baskets.ts";
 import { AGATA_TYPES, agataBranches, branchesOf, type TreeBranch } from "./branches.ts";

@@ -1,6 +1,6 @@
 // The agaflow command.
 import { CommanderError } from "commander";
-import { InputError } from "../adf/error.ts";
+import { isExpected } from "../sdk/errors.ts";
 import { EXIT } from "./common.ts";
 import { makeProgram } from "./program.ts";
 
@@ -10,7 +10,7 @@ try {
   if (error instanceof CommanderError) Deno.exit(error.exitCode && EXIT.refused);
   // Whoever reads our output, such as head, has seen enough.
   if (error instanceof Deno.errors.BrokenPipe) Deno.exit();
-  if (!(error instanceof InputError || (error instanceof Error && "code" in error))) throw error;
+  if (!isExpected(error)) throw error;
   console.error(`error: ${error.message}`);
   Deno.exitCode ||= EXIT.refused;
 }

@@ -1,6 +1,6 @@
 // A gamma ray starts at one of its event's hits, so tracked events show whether a geometry is the one that tracked them.
 import { InputError } from "../../adf/mod.ts";
-import type { EventTable } from "../event_table.ts";
+import type { EventTable } from "./mod.ts";
 
 const TOLERANCE_MM = 0.1;
 const MOST_GAMMAS = 100;

@@ -1,7 +1,7 @@
 // Arrow's IPC formats: a record batch for each chunk, written from the columns' own memory.
 import * as arrow from "apache-arrow";
 import { bytesOf } from "../../adf/mod.ts";
-import type { ValueType } from "../../sdk/event_table.ts";
+import type { ValueType } from "../../sdk/table/mod.ts";
 import { closeAfter, namesOf, OutputFile } from "../output_file.ts";
 import { type Chunk, type ChunkColumn, emptyLists, type TableFile } from "./chunk.ts";
 import { type Sink, TABLE_VERSION } from "./formats.ts";

@@ -1,6 +1,6 @@
 // Rows of a table, gathered until there are enough to be worth writing.
 import { bytesOf } from "../../adf/mod.ts";
-import { ARRAYS, type Group, type TableColumn, type Values } from "../../sdk/event_table.ts";
+import { ARRAYS, type Group, type TableColumn, type Values } from "../../sdk/table/mod.ts";
 
 export interface ChunkColumn extends Pick<TableColumn, "name" | "type" | "unit"> {
   values: Values;

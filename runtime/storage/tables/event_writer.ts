@@ -1,7 +1,7 @@
 // Writes batches of events as a table. Its columns follow the types of frame that the stream turns out to hold.
 import { A180, parsePositionTable } from "../../../kernels/geometry/mod.ts";
 import { type Batch, type Catalogue, gammas, InputError, psa } from "../../adf/mod.ts";
-import { EventTable, hasColumns, type TableColumn, type TableOptions } from "../../sdk/event_table.ts";
+import { EventTable, hasColumns, type TableColumn, type TableOptions } from "../../sdk/table/mod.ts";
 import { suggest } from "../../sdk/setting.ts";
 import { checkGeometry } from "../../sdk/table/geometry_check.ts";
 import { ChunkBuilder, type TableFile } from "./chunk.ts";

@@ -1,7 +1,7 @@
 // HDF5: a dataset of one dimension for each column, and under /offsets one for each that has lists.
 import h5wasm, { type Dataset, type File } from "h5wasm/node";
 import { InputError } from "../../adf/mod.ts";
-import type { Values } from "../../sdk/event_table.ts";
+import type { Values } from "../../sdk/table/mod.ts";
 import { closeAfter, namesOf, OutputFile } from "../output_file.ts";
 import type { Chunk, ChunkColumn, TableFile } from "./chunk.ts";
 import { TABLE_VERSION } from "./formats.ts";

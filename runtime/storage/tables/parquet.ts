@@ -5,7 +5,7 @@ import { ByteWriter, type SchemaElement } from "hyparquet-writer";
 import { writePageHeader } from "hyparquet-writer/src/datapage.js";
 import { writeMetadata } from "hyparquet-writer/src/metadata.js";
 import project from "../../../package.json" with { type: "json" };
-import type { ValueType } from "../../sdk/event_table.ts";
+import type { ValueType } from "../../sdk/table/mod.ts";
 import { closeAfter } from "../output_file.ts";
 import { type Chunk, type ChunkColumn, emptyLists, GrowingBytes, type TableFile } from "./chunk.ts";
 import { type Sink, TABLE_VERSION } from "./formats.ts";

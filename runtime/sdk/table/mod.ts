@@ -13,10 +13,10 @@ import {
   layout,
   nextNested,
   stored,
-} from "../adf/mod.ts";
-import { suggest } from "./setting.ts";
-import { arrayColumns, type Placements } from "./table/array_columns.ts";
-import { Loaded, type TableColumn, type ValueType } from "./table/column.ts";
+} from "../../adf/mod.ts";
+import { suggest } from "../setting.ts";
+import { arrayColumns, type Placements } from "./array_columns.ts";
+import { Loaded, type TableColumn, type ValueType } from "./column.ts";
 import {
   Frames,
   payloadColumns,
@@ -25,9 +25,9 @@ import {
   stemOf,
   timestampColumn,
   traceColumns,
-} from "./table/frame_columns.ts";
+} from "./frame_columns.ts";
 
-export { ARRAYS, type Group, type TableColumn, type Values, type ValueType } from "./table/column.ts";
+export { ARRAYS, type Group, type TableColumn, type Values, type ValueType } from "./column.ts";
 
 export interface TableOptions {
   /** The ids of the frame types that get columns. Those that `hasColumns` denies are ignored. */

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { A180, toWorld } from "../../kernels/geometry/mod.ts";
-import { composite, CONF, EVENT, EVENT_PSA, frame, PSA, psaFrame, RANC0 } from "../../tests/support/frames.ts";
-import { Batch, Catalogue, ccrystal, defineRecord, gammas, psa } from "../adf/mod.ts";
-import { EventTable } from "./event_table.ts";
-import { framesOf, makeFrames } from "./testing.ts";
+import { A180, toWorld } from "../../../kernels/geometry/mod.ts";
+import { composite, CONF, EVENT, EVENT_PSA, frame, PSA, psaFrame, RANC0 } from "../../../tests/support/frames.ts";
+import { Batch, Catalogue, ccrystal, defineRecord, gammas, psa } from "../../adf/mod.ts";
+import { EventTable } from "./mod.ts";
+import { framesOf, makeFrames } from "../testing.ts";
 
 function batchOf(...frames) {
   const batch = new Batch(new Uint8Array(Buffer.concat(frames)).buffer);
