@@ -103,8 +103,9 @@ export const bufferCount = ({ stages, channels }: Pick<Placement, "stages" | "ch
 const BUDGET_BYTES = 160e6;
 /** Channels between machines are deeper, and each of their messages costs more. */
 const CLUSTER_BUDGET_BYTES = 640e6;
-/** With shards a budget is taken several times: a part of a batch costs as much to send as a whole one. */
+/** A budget is taken several times to keep batches worth sending: with many crystals, or shards that get parts of them. */
 const MOST_BUDGETS = 3;
+const WORTHWHILE_BATCH_BYTES = 400_000;
 const LEAST_BATCH_BYTES = 32_000;
 
 const needsOwnThread = (node: PlanNode): boolean => node.lossy || node.actor?.manifest.blocks === true || isLive(node);
@@ -315,7 +316,8 @@ function batchBytesOf({ stages, channels, layout }: Placer, capacity: number): n
       channels: channels.filter(({ from, to }) => stages[from].machine === machine || stages[to].machine === machine),
     }, capacity)
   );
-  const budgets = Math.min(MOST_BUDGETS, channels.reduce((most, { parts }) => Math.max(most, parts), 1));
+  const wanted = Math.max(1, Math.max(...buffers) * WORTHWHILE_BATCH_BYTES / BUDGET_BYTES);
+  const budgets = Math.min(MOST_BUDGETS, channels.reduce((most, { parts }) => Math.max(most, parts), wanted));
   const budget = Math.max(buffers.length > 1 ? CLUSTER_BUDGET_BYTES : 0, budgets * BUDGET_BYTES);
   return Math.max(LEAST_BATCH_BYTES, Math.min(MAX_BATCH_BYTES, Math.floor(budget / Math.max(...buffers))));
 }
