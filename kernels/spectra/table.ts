@@ -1,5 +1,6 @@
 // Spectra that are filled together lie end to end in one array, so that a frame needs one look-up.
 import type { Axis } from "../../runtime/sdk/spectrum.ts";
+import { AFTER_BINS } from "./layout.ts";
 
 /**
  * One crystal's counts for a table. It is plain data, like all that a stage holds. A count is the sum of two parts, and
@@ -30,7 +31,7 @@ export class Place {
   }
 
   startOf(part: number): number {
-    return this.start + part * (this.bins + 1);
+    return this.start + part * (this.bins + AFTER_BINS);
   }
 
   /** Adds one part's bins to every `step`th of `sums` from `first`, and returns its entries outside. */

@@ -50,8 +50,7 @@ export async function* rates(): AsyncGenerator<Row> {
   });
   yield { figure: "preprocess + psa + post-psa, file to file, one core", value: whole, unit, atLeast: 50_000 };
 
-  const links = Array.from({ length: 10 }, (_, copy) => `link-${copy}.adf`);
-  for (const link of links) Deno.linkSync(bench.path("long-traces.adf"), bench.path(link));
+  const links = bench.links("long-traces.adf", 10);
   const one = await fileRate(bench, "traces.adf", links, { psa: PSA }),
     two = await fileRate(bench, "traces.adf", links, { psa: PSA }, 2);
   const [first, second] = ["out-1.adf", "out-2.adf"].map((name) => digest(Deno.readFileSync(bench.path(name))));

@@ -110,6 +110,13 @@ export class Workbench implements Disposable {
     this.repeat(name, Math.ceil(bytes / this.sizeOf(name)), as);
   }
 
+  /** New names for a file, which make a long input that takes no more of the disk. */
+  links(name: string, count: number): string[] {
+    const links = Array.from({ length: count }, () => `link-${crypto.randomUUID()}-of-${name}`);
+    for (const link of links) Deno.linkSync(this.path(name), this.path(link));
+    return links;
+  }
+
   /** The numbers in a page of the report actor. */
   truthIn(page: string): NonNullable<Figures["truth"]> {
     const [, json] = /<script id="figures"[^>]*>(.*?)<\/script>/s.exec(Deno.readTextFileSync(this.path(page)))!;

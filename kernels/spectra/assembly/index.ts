@@ -6,9 +6,9 @@ import {
   KEY_LENGTH, KEY_TIMESTAMP, PSA_CORE_ENERGY, PSA_CORE_TIME, PSA_HEAD_BYTES, PSA_ID, SAMPLE_NS, SEGMENTS, TRUTH_ID,
 } from "../../../runtime/adf/layout";
 import {
-  AXES_BINS, AXES_BINS_A_UNIT, AXES_FIRST, AXES_OUTSIDE, AXES_START, MET_COMPOSITES, MET_CRYSTALS,
-  MET_GAMMAS, MET_OTHERS, STAGE_ENTERS_PLAIN_EVENTS, STAGE_EVENTS, STAGE_GAMMAS, STAGE_HITS, STAGE_HITS_STRIDE,
-  STAGE_PERIOD, TABLE_AXES, TRACE_VALUES,
+  AFTER_BINS, AXES_BINS, AXES_BINS_A_UNIT, AXES_FIRST, AXES_OUTSIDE, AXES_START, MET_COMPOSITES,
+  MET_CRYSTALS, MET_GAMMAS, MET_OTHERS, STAGE_ENTERS_PLAIN_EVENTS, STAGE_EVENTS, STAGE_GAMMAS, STAGE_HITS,
+  STAGE_HITS_STRIDE, STAGE_PERIOD, TABLE_AXES, TRACE_VALUES,
 } from "../layout";
 
 export { reserve } from "../../common/assembly/memory";
@@ -89,7 +89,7 @@ export function startList(at: usize): void {
 /** The axes are the core's energy and time, and the segments' energy. */
 export function listTraces(slab: i32, axes: usize, values: usize): void {
   const list = listEnd, segments = axes + 8, outside = v128.load32_splat(segments, AXES_OUTSIDE);
-  const stride = i32x4.add(outside, i32x4.splat(1));
+  const stride = i32x4.add(outside, i32x4.splat(AFTER_BINS));
   let starts = i32x4.add(i32x4.splat(slab + load<i32>(segments, AXES_START)), i32x4.mul(stride, i32x4(0, 1, 2, 3)));
   for (let at: usize = 0; at < 4 * SEGMENTS; at += 16, starts = i32x4.add(starts, i32x4.shl(stride, 2))) {
     const bins = wholeBins(v128.load(values + at), v128.load32_splat(segments, AXES_BINS_A_UNIT));
