@@ -18,13 +18,15 @@ interface Exports {
   reserve(bytes: number): number;
   listed(): number;
   startList(at: number): void;
-  listTraces(slab: number, axes: number, values: number): void;
+  listTraces(slab: number, axes: number, values: number): number;
   listEvents(stage: number, input: number, length: number, met: number, others: number): number;
   count(list: number): void;
 }
 
 export interface LiveSlab extends Slab {
   address: number;
+  /** The address of its table's axes. */
+  axes: number;
 }
 
 /** A table with its slabs: one, or one for each crystal and one for those that do not exist. */
@@ -77,10 +79,11 @@ export class Counter {
 
   newSlabs(table: Table, copies = 1): LiveSlab[] {
     if (!this.#axes.has(table)) this.#axes.set(table, this.#writeAxes(table));
-    const { length } = table, start = this.#reserve(copies * length);
-    const slabs = Array.from({ length: copies }, (_, copy) => start + copy * length).map((address) => (
-      { address, low: this.#bytes.subarray(address, address + length), high: new Float64Array(length), frames: 0 }
-    ));
+    const { length } = table, axes = this.#axes.get(table)!, start = this.#reserve(copies * length);
+    const slabs = Array.from({ length: copies }, (_, copy) => {
+      const address = start + copy * length, low = this.#bytes.subarray(address, address + length);
+      return { address, axes, low, high: new Float64Array(length), frames: 0 };
+    });
     this.#slabs.push(...slabs);
     return slabs;
   }
@@ -90,7 +93,7 @@ export class Counter {
     const stage = this.#reserve(layout.STAGE_BYTES);
     const set = (at: number, value: number): number => this.#words[(stage + at) / 4] = value;
     const setTable = (at: number, filled?: Filled): unknown =>
-      filled && (set(at, filled.slabs[0].address), set(at + layout.TABLE_AXES, this.#axes.get(filled.table)!));
+      filled && (set(at, filled.slabs[0].address), set(at + layout.TABLE_AXES, filled.slabs[0].axes));
     setTable(layout.STAGE_HITS, hits), setTable(layout.STAGE_EVENTS, events), setTable(layout.STAGE_GAMMAS, gammas);
     set(layout.STAGE_HITS_STRIDE, hits?.table.length ?? 0);
     set(layout.STAGE_ENTERS_PLAIN_EVENTS, +entersPlainEvents), set(layout.STAGE_PERIOD, period);
@@ -103,7 +106,7 @@ export class Counter {
     if (length > this.#capacity) this.#makeRoom(2 * length);
     this.#bytes.set(new Uint8Array(data.buffer, data.byteOffset + start, length), this.#input);
     const bytes = this.#kernel.listEvents(stage, this.#input, length, this.#met, this.#others);
-    this.#countIfFull();
+    this.#countIfFull(this.#kernel.listed());
     const words = this.#words, met = this.#met / 4, crystals = met + layout.MET_CRYSTALS / 4, others = this.#others / 4;
     return {
       bytes,
@@ -115,7 +118,7 @@ export class Counter {
   }
 
   /** Only the channels' heads are copied: they are a small part of the frame. */
-  listTraces(table: Table, slab: LiveSlab, data: DataView, frame: number, samples: number): void {
+  listTraces(slab: LiveSlab, data: DataView, frame: number, samples: number): void {
     const words = this.#words, values = this.#values >> 2, step = channelStart(1, samples) - CHANNELS_START;
     let at = frame + CHANNELS_START;
     for (let channel = 0; channel < SEGMENTS; channel++, at += step) {
@@ -123,22 +126,21 @@ export class Counter {
     }
     words[values + SEGMENTS] = data.getInt32(at + CHANNEL_ENERGY, true);
     words[values + SEGMENTS + 1] = data.getInt32(at + CORE_TIME, true);
-    this.#kernel.listTraces(slab.address, this.#axes.get(table)!, this.#values);
-    this.#countIfFull();
+    this.#countIfFull(this.#kernel.listTraces(slab.address, slab.axes, this.#values));
   }
 
   /** Brings the slabs up to date. */
   settle(): void {
     this.#kernel.count(this.#list);
-    for (const address of this.#words.subarray(this.#list / 4, this.#kernel.listed() / 4)) {
-      const slab = this.#slabAt(address);
+    for (let word = this.#list >>> 2, end = this.#kernel.listed() >>> 2; word < end; word++) {
+      const address = this.#words[word], slab = this.#slabAt(address);
       slab.high[address - slab.address] += 256;
     }
     this.#kernel.startList(this.#list);
   }
 
-  #countIfFull(): void {
-    if (this.#kernel.listed() - this.#list > LIST_BYTES) this.settle();
+  #countIfFull(listEnd: number): void {
+    if (listEnd - this.#list > LIST_BYTES) this.settle();
   }
 
   #slabAt(address: number): LiveSlab {

@@ -86,8 +86,8 @@ export function startList(at: usize): void {
   return list;
 }
 
-/** The axes are the core's energy and time, and the segments' energy. */
-export function listTraces(slab: i32, axes: usize, values: usize): void {
+/** The axes are the core's energy and time, and the segments' energy. Returns the list's new end. */
+export function listTraces(slab: i32, axes: usize, values: usize): usize {
   const list = listEnd, segments = axes + 8, outside = v128.load32_splat(segments, AXES_OUTSIDE);
   const stride = i32x4.add(outside, i32x4.splat(AFTER_BINS));
   let starts = i32x4.add(i32x4.splat(slab + load<i32>(segments, AXES_START)), i32x4.mul(stride, i32x4(0, 1, 2, 3)));
@@ -98,7 +98,7 @@ export function listTraces(slab: i32, axes: usize, values: usize): void {
   }
   const core = values + 4 * SEGMENTS;
   v128.store(list, binsOf(i32x4.splat(slab), axes, energyAndTime(core, core + 4)), 4 * SEGMENTS);
-  listEnd = list + 4 * TRACE_VALUES;
+  return listEnd = list + 4 * TRACE_VALUES;
 }
 
 @inline function tally(at: usize): void {

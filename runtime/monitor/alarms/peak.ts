@@ -2,7 +2,7 @@
 // the few bins that held it, so their share of the spectrum falls.
 import { runningSums } from "../../../kernels/common/statistics.ts";
 import { countIn, type Place, type Slab } from "../../../kernels/spectra/table.ts";
-import { Steadiness } from "./steadiness.ts";
+import { BLOCK_COUNTS, Steadiness } from "./steadiness.ts";
 
 /** A look is taken after this many frames. */
 export const PEAK_FRAMES = 1000;
@@ -13,6 +13,8 @@ const WIDTHS = [3, 5, 9, 17];
 const LEAST_NET_COUNTS = 100;
 /** How far from its place a line is looked for, as a share of its energy. */
 const REACH = 0.1;
+/** Summing a line's surroundings is costly, so it waits for a block's counts in the line, or for this many looks. */
+const MOST_LOOKS_APART = 6;
 
 interface Window {
   first: number;
@@ -45,6 +47,7 @@ export class PeakWatch {
   drift?: string;
   #line?: Window;
   #steadiness = new Steadiness({ tolerance: 1.5, blocks: 10 });
+  /** Since the line was last counted. */
   #looks = 0;
   #inside = 0;
   #around = 0;
@@ -56,6 +59,7 @@ export class PeakWatch {
   look(): void {
     if (!this.#line) return this.#search();
     const inside = this.#inside, around = this.#around;
+    if (++this.#looks < MOST_LOOKS_APART && this.#inLine() - inside < BLOCK_COUNTS) return;
     this.#count();
     if (!this.#steadiness.add(this.#inside - inside, this.#around - around)) return;
     this.drift = (this.#steadiness.change ?? 1) < 1 ? this.#describe() : undefined;
@@ -77,9 +81,15 @@ export class PeakWatch {
   }
 
   #count(): void {
-    const { first, width } = this.#line!;
-    this.#inside = this.#sum(first, first + width);
+    const { first } = this.#line!;
+    this.#looks = 0;
+    this.#inside = this.#inLine();
     this.#around = this.#sum(first >> 1, Math.min(this.place.bins, first + (first >> 1)));
+  }
+
+  #inLine(): number {
+    const { first, width } = this.#line!;
+    return this.#sum(first, first + width);
   }
 
   #counts(from: number, to: number): Float64Array {

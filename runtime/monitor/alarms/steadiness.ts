@@ -3,7 +3,7 @@
 /** The log of a likelihood ratio. Chance reaches it less than once in e^20 tests, which is 5 x 10^8. */
 const EVIDENCE = 20;
 /** A block is tested once it holds this many counts, or should. */
-const BLOCK_COUNTS = 150;
+export const BLOCK_COUNTS = 150;
 
 interface Sample {
   count: number;

@@ -9,17 +9,26 @@ export const CRYSTAL_TYPES: number[] = [crystal.id, ccrystal.id, psa.id];
 /** By frame type and crystal, the number of samples. */
 export type Census = Map<number, Map<number, number>>;
 
-/** It is taken whether or not anyone will ask, so it looks at no more of a batch than this. */
-const EVENTS_LOOKED_AT = 100;
+/** It is taken whether or not anyone will ask, so it looks at no more than this many events in each period. */
+const EVENTS_LOOKED_AT = 250, PERIOD_MS = 50;
 const view = new TracesView();
 
-export function takeCensus(census: Census, batch: Batch): void {
-  const { data } = batch;
-  for (let at = 0, end = batch.start(EVENTS_LOOKED_AT); at < end; at = nextNested(data, at)) {
-    const id = idAt(data, at);
-    if (!CRYSTAL_TYPES.includes(id)) continue;
-    if (!census.has(id)) census.set(id, new Map());
-    census.get(id)!.set(view.moveTo(data, at).crystal, id === psa.id ? 0 : view.sampleCount);
+export class CensusTaker {
+  readonly census: Census = new Map();
+  #eventsLeft = 0;
+  #periodEnd = 0;
+
+  see(batch: Batch): void {
+    const { census } = this, { data } = batch, now = performance.now();
+    if (now >= this.#periodEnd) this.#periodEnd = now + PERIOD_MS, this.#eventsLeft = EVENTS_LOOKED_AT;
+    const events = Math.min(this.#eventsLeft, batch.count);
+    this.#eventsLeft -= events;
+    for (let at = 0, end = batch.start(events); at < end; at = nextNested(data, at)) {
+      const id = idAt(data, at);
+      if (!CRYSTAL_TYPES.includes(id)) continue;
+      if (!census.has(id)) census.set(id, new Map());
+      census.get(id)!.set(view.moveTo(data, at).crystal, id === psa.id ? 0 : view.sampleCount);
+    }
   }
 }
 

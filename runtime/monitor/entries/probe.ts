@@ -4,7 +4,7 @@ import type { Probe, ProbeContext, Tap } from "../../engine/probe.ts";
 import { Columns } from "../../sdk/columns.ts";
 import type { Transition } from "../../sdk/transition.ts";
 import type { EntrySpec } from "./accumulator.ts";
-import { type Census, takeCensus } from "./census.ts";
+import { CensusTaker } from "./census.ts";
 import { ControlValues } from "./control_values.ts";
 import { Tally } from "./tally.ts";
 
@@ -21,7 +21,7 @@ class EntryProbe implements Probe<Query> {
   /** For each of this thread's nodes, by the lists' ids. */
   #readers = new Map<number, Map<string, Tally>>();
   #controlValues = new Map<number, ControlValues>();
-  #censuses = new Map<number, Census>();
+  #censuses = new Map<number, CensusTaker>();
 
   constructor({ catalogue }: ProbeContext) {
     this.#columns = new Columns(catalogue);
@@ -31,7 +31,7 @@ class EntryProbe implements Probe<Query> {
     const readers = new Map<string, Tally>();
     this.#readers.set(node, readers), this.#controlValues.set(node, new ControlValues());
     return (batch) => {
-      if (this.#censuses.has(node)) takeCensus(this.#censuses.get(node)!, batch);
+      this.#censuses.get(node)?.see(batch);
       if (readers.size > 0) this.#fill(node, batch, readers);
     };
   }
@@ -53,9 +53,9 @@ class EntryProbe implements Probe<Query> {
         this.#tallies.delete(query.id);
         return this.#readers.forEach((readers) => readers.delete(query.id));
       case "beginCensus":
-        return query.nodes.forEach((node) => this.#censuses.set(node, new Map()));
+        return query.nodes.forEach((node) => this.#censuses.set(node, new CensusTaker()));
       case "census":
-        return [...this.#censuses];
+        return [...this.#censuses].map(([node, { census }]) => [node, census]);
     }
   }
 

@@ -142,7 +142,7 @@ export class Stage {
     if (!(isRaw ? this.#raw : this.#calibrated)) return;
     const spectra = isRaw ? RAW : CALIBRATED, slabs = isRaw ? this.holdings.slabs.raw : this.holdings.slabs.calibrated;
     const slab = slabs[crystal] ??= this.#counter.newSlabs(spectra.table)[0];
-    this.#counter.listTraces(spectra.table, slab as LiveSlab, data, at, sampleCountAt(data, at));
+    this.#counter.listTraces(slab as LiveSlab, data, at, sampleCountAt(data, at));
     if (++slab.frames === PEAK_FRAMES) this.#watchPeaks(spectra, slabs);
     if (now < this.#tracesDue[crystal]) return;
     this.#tracesDue[crystal] = now + TRACES_MS;
