@@ -33,6 +33,18 @@ Deno.test("a folder gives each crystal its own basis, or else its shape's", asyn
   assert.equal(Object.keys(actor.memory({ basis: scratch.folder, method: "subspace" })).length, 4);
 });
 
+Deno.test("in a live run, a crystal's basis is read before its first frame, and a missing one is told of", async () => {
+  using scratch = new Scratch({ "A.npz": raised(11) });
+  async function toldBy(name, live) {
+    const told = [], tell = (text) => told.push(text), options = { basis: scratch.folder, method: "full", noise: {} };
+    await actor.start({ name, options, run: { live }, report: tell, warn: tell });
+    return told;
+  }
+  assert.deepEqual([await toldBy("psa/01A", false), await toldBy("psa", true)], [[], []]);
+  assert.deepEqual(await toldBy("psa/01A", true), ["reading A.npz"]);
+  assert.match((await toldBy("psa/01B", true))[0], /no basis for crystal 01B/);
+});
+
 Deno.test("a file that changes is read anew", async () => {
   using scratch = new Scratch();
   const depths = [];

@@ -1,6 +1,7 @@
 import {
   ccrystal,
   choice,
+  crystalId,
   defineActor,
   energy,
   flag,
@@ -60,7 +61,7 @@ export default defineActor({
     return Object.fromEntries([...prepared, ["preparing", PREPARING_BYTES]]);
   },
 
-  async start({ options, report, warn }) {
+  async start({ name, options, run, report, warn }) {
     const { basis, method, exponent, threshold, dead_segments: deadSegments, split_hits: pairs } = options;
     if (method === "subspace" && exponent) throw new InputError("exponent needs method adaptive or full");
     if (method !== "subspace" && pairs) throw new InputError("split_hits needs method subspace");
@@ -80,13 +81,19 @@ export default defineActor({
 
     /** By crystal id: the address of its basis in the analyser. */
     const loaded = new Map<number, number>();
-    async function load(crystal: number, offset: number): Promise<void> {
+    /** Returns what is wrong with the basis, if anything. */
+    async function load(crystal: number): Promise<string | undefined> {
       try {
         loaded.set(crystal, await loadFile(await basisFile(basis, crystal, report), report));
       } catch (error) {
-        throw error instanceof InputError ? new FrameError(error.message, offset) : error;
+        if (error instanceof InputError) return error.message;
+        throw error;
       }
     }
+
+    // Preparing a basis takes seconds, in which a live run would drop frames. A bad one must not stop the other chains.
+    const own = crystalId(name.split("/")[1] ?? ""), problem = run.live && own !== undefined && await load(own);
+    if (problem) warn(problem);
 
     return {
       prime({ batch, matches }) {
@@ -104,7 +111,9 @@ export default defineActor({
         const { batch, matches } = input;
         const crystalOf = (match: number): number => batch.data.getUint16(matches[match] + layout.FRAME_CRYSTAL, true);
         for (let match = 0; match < matches.length; match++) {
-          if (!loaded.has(crystalOf(match))) await load(crystalOf(match), matches[match]);
+          if (loaded.has(crystalOf(match))) continue;
+          const problem = await load(crystalOf(match));
+          if (problem) throw new FrameError(problem, matches[match]);
         }
         // Other actors share the analyser, so nothing may wait between here and the last use of its results.
         const resultOf = analyser.analyse(batch.frames, matches, (match) => loaded.get(crystalOf(match))!, settings);
