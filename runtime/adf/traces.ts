@@ -5,6 +5,7 @@ import { defineFrameType, type FrameType, type Quantity, stored } from "./frame_
 import * as layout from "./layout.ts";
 
 const { CHANNELS_START, CORE_HEAD_BYTES, CORES, SEGMENT_HEAD_BYTES, SEGMENTS } = layout;
+const { CORE_SAMPLE_COUNT, SEGMENT_SAMPLE_COUNT } = layout;
 const SAMPLE_BYTES = 2;
 const CHANNELS = SEGMENTS + CORES;
 
@@ -60,7 +61,7 @@ export class TracesView extends CrystalEvent {
   #core = new Core(this);
 
   get sampleCount(): number {
-    return this.u32(CHANNELS_START + layout.SEGMENT_SAMPLE_COUNT);
+    return this.u32(CHANNELS_START + SEGMENT_SAMPLE_COUNT);
   }
 
   get coreEnergy(): number {
@@ -77,8 +78,7 @@ export class TracesView extends CrystalEvent {
   }
 }
 
-const sampleCountOffset = (channel: number): number =>
-  channel < SEGMENTS ? layout.SEGMENT_SAMPLE_COUNT : layout.CORE_SAMPLE_COUNT;
+const sampleCountOffset = (channel: number): number => channel < SEGMENTS ? SEGMENT_SAMPLE_COUNT : CORE_SAMPLE_COUNT;
 const indexOf = (channel: number): number => channel < SEGMENTS ? channel : channel - SEGMENTS;
 const channelName = (channel: number): string => `${channel < SEGMENTS ? "segment" : "core"} ${indexOf(channel)}`;
 
