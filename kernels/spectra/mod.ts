@@ -1,7 +1,7 @@
 // Counts the entries of the standard spectra, for all stages of a thread.
 import { channelStart, layout as adf, lengthAt } from "../../runtime/adf/mod.ts";
 import * as layout from "./layout.ts";
-import type { Slab, Table } from "./table.ts";
+import { addHigh, noPages, type Slab, type Table } from "./table.ts";
 
 export const spectraKernel = { entry: new URL("./assembly/index.ts", import.meta.url) };
 
@@ -25,6 +25,7 @@ interface Exports {
 
 export interface LiveSlab extends Slab {
   address: number;
+  bins: number;
   /** The address of its table's axes. */
   axes: number;
 }
@@ -82,7 +83,7 @@ export class Counter {
     const { length } = table, axes = this.#axes.get(table)!, start = this.#reserve(copies * length);
     const slabs = Array.from({ length: copies }, (_, copy) => {
       const address = start + copy * length, low = this.#bytes.subarray(address, address + length);
-      return { address, axes, low, high: new Float64Array(length), frames: 0 };
+      return { address, bins: length, axes, low, high: noPages(length), frames: 0 };
     });
     this.#slabs.push(...slabs);
     return slabs;
@@ -134,7 +135,7 @@ export class Counter {
     this.#kernel.count(this.#list);
     for (let word = this.#list >>> 2, end = this.#kernel.listed() >>> 2; word < end; word++) {
       const address = this.#words[word], slab = this.#slabAt(address);
-      slab.high[address - slab.address] += 256;
+      addHigh(slab, address - slab.address, 256);
     }
     this.#kernel.startList(this.#list);
   }
@@ -181,7 +182,7 @@ export class Counter {
     if (buffer === this.#bytes?.buffer) return start;
     // The memory has grown, which has emptied every view of it.
     this.#bytes = new Uint8Array(buffer), this.#words = new Uint32Array(buffer);
-    for (const slab of this.#slabs) slab.low = new Uint8Array(buffer, slab.address, slab.high.length);
+    for (const slab of this.#slabs) slab.low = new Uint8Array(buffer, slab.address, slab.bins);
     return start;
   }
 }

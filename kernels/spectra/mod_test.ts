@@ -3,6 +3,7 @@ import { HITS } from "../../runtime/monitor/spectra/standard.ts";
 import { loadKernel } from "../../runtime/storage/kernels.ts";
 import { concat, psaFrame, range } from "../../tests/support/frames.ts";
 import { Counter, spectraKernel } from "./mod.ts";
+import { addHigh } from "./table.ts";
 
 const { module } = await loadKernel(spectraKernel);
 
@@ -35,6 +36,6 @@ Deno.test("counts go on past 2^32, through long streams and frames of any size",
   const hit = [3, 0, 0, 0, 1], large = psaFrame(1, 0, range(60_000).map(() => hit));
   const frames = [psaFrame(1, 0, []), psaFrame(1, 0, [hit]), large, large, large, large, psaFrame(1, 0, [hit])];
   const { start } = HITS.table.places.find(({ name }) => name === "hit.segment");
-  const read = countHits(concat(frames), ([slab]) => slab.high[start + 3] = 2 ** 32 - 256);
+  const read = countHits(concat(frames), ([slab]) => addHigh(slab, start + 3, 2 ** 32 - 256));
   assert.deepEqual(read("hit.segment"), { 3: 2 ** 32 - 256 + 240_002, outside: 0 });
 });

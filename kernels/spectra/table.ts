@@ -8,11 +8,23 @@ import { AFTER_BINS } from "./layout.ts";
  */
 export interface Slab {
   low: Uint8Array;
-  high: Float64Array;
+  /** In pages, which are made when first needed: few bins ever count past a byte. */
+  high: (Float64Array | undefined)[];
   frames: number;
 }
 
-export const countIn = ({ low, high }: Slab, bin: number): number => low[bin] + high[bin];
+const PAGE_BITS = 8, PAGE_BINS = 1 << PAGE_BITS;
+
+export const noPages = (bins: number): Slab["high"] => Array.from({ length: Math.ceil(bins / PAGE_BINS) });
+
+export function countIn({ low, high }: Slab, bin: number): number {
+  const page = high[bin >> PAGE_BITS];
+  return page ? low[bin] + page[bin & PAGE_BINS - 1] : low[bin];
+}
+
+export function addHigh({ high }: Slab, bin: number, count: number): void {
+  (high[bin >> PAGE_BITS] ??= new Float64Array(PAGE_BINS))[bin & PAGE_BINS - 1] += count;
+}
 
 export const axis = (quantity: string, unit: string, from: number, to: number, bins = to - from): Axis => (
   { quantity, unit, from, to, bins }
@@ -43,11 +55,12 @@ export class Place {
 
   clear({ low, high }: Slab): void {
     const { start } = this, end = this.startOf(this.parts);
-    // Writing zeros over zeros would make the system commit pages that have never been used.
-    for (let at = start; at < end; at++) {
-      if (low[at] !== 0) low[at] = 0;
-      if (high[at] !== 0) high[at] = 0;
-    }
+    // Writing zeros over zeros would make the system commit memory that has never been used.
+    for (let at = start; at < end; at++) if (low[at] !== 0) low[at] = 0;
+    high.forEach((page, index) => {
+      const first = index * PAGE_BINS;
+      page?.fill(0, Math.max(0, start - first), Math.max(0, end - first));
+    });
   }
 }
 

@@ -1,46 +1,61 @@
-// What listening costs, with all its spectra and alarms.
-import { rmSync } from "node:fs";
+// What listening costs, with all its spectra and alarms. The machine's speed wanders by more than that, so a plain run
+// and a listening one go at the same time, on the same core.
 import { median } from "../../kernels/common/statistics.ts";
 import { type Actors, chain, read, type Row, save, Workbench } from "./workbench.ts";
 
-const LONG_BYTES = 500e6;
-const ROUNDS = 11;
+const FILE_BYTES = 500e6;
+const ROUNDS = 3;
 
-/** The CPU time of a plain run, and what listening adds to it. Runs are paired, since the machine's speed wanders. */
-async function timePairs(bench: Workbench, files: string[], actors: Actors): Promise<{ plain: number; added: number }> {
-  bench.writeTopology("bench.json", chain({ read: read(files), ...actors, save: save("out.adf") }));
-  const time = async (...flags: string[]): Promise<number> =>
-    (await bench.agaflow(["run", "bench.json", "--workers", "1", "--force", ...flags])).cpuSeconds;
-  const plain = [await time()], added = [];
-  for (let round = 0; round < ROUNDS; round++) {
-    const listening = await time("--listen", "0");
-    plain.push(await time());
-    added.push(listening - (plain[round] + plain[round + 1]) / 2);
+const PREPROCESS = { use: "preprocess", calibration: "simulated" };
+const PSA = { use: "psa", basis: "nominal" };
+const BUILD = { use: "event-builder" }, TRACK = { use: "tracking" };
+
+const toFirstCore = ({ pid }: Deno.ChildProcess): unknown =>
+  new Deno.Command("taskset", { args: ["--all-tasks", "--pid", "1", String(pid)] }).outputSync();
+
+/** The CPU time of a listening run, and how much of it the plain run does not need. */
+async function timePair(files: string[], actors: Actors): Promise<{ all: number; added: number }> {
+  async function time(...flags: string[]): Promise<number> {
+    using bench = new Workbench();
+    bench.writeTopology("bench.json", chain({ read: read(files), ...actors, save: save("out.adf") }));
+    return (await bench.agaflow(["run", "bench.json", "--workers", "1", ...flags], toFirstCore)).cpuSeconds;
   }
-  return { plain: median(plain), added: median(added) };
+  const pairs = [];
+  for (let round = 0; round < ROUNDS; round++) pairs.push(await Promise.all([time(), time("--listen", "0")]));
+  return { all: median(pairs.map(([, all]) => all)), added: median(pairs.map(([plain, all]) => all - plain)) };
 }
 
-/** Start-up is taken off: a long run minus a short one. */
-async function costOf(bench: Workbench, make: Actors, actors: Actors, copies: number): Promise<number> {
-  await bench.run(chain({ ...make, save: save("short.adf") }));
-  rmSync(bench.path("long.adf"), { force: true });
-  bench.repeatTo("short.adf", LONG_BYTES, "long.adf");
-  const short = await timePairs(bench, ["short.adf"], actors);
-  const long = await timePairs(bench, bench.links("long.adf", copies), actors), added = long.added - short.added;
-  return 100 * added / (long.plain - short.plain + added);
+/** A long run minus a short one, which is still long enough for V8 to have compiled all that it will. */
+async function* costOf(what: string, actors: Actors, shortFiles: string[], longFiles: string[]): AsyncGenerator<Row> {
+  const short = await timePair(shortFiles, actors), long = await timePair(longFiles, actors);
+  const share = (long.added - short.added) / (long.all - short.all);
+  yield { figure: `throughput lost to --listen: ${what}`, value: 100 * share, unit: "%", atMost: 5 };
+  yield { figure: "  and CPU time added to the start", value: short.added - share * short.all, unit: "s" };
+}
+
+/** One actor from file to file, on so many copies of what `make` gives. */
+async function* costAlone(what: string, make: Actors, actors: Actors, copies: number[]): AsyncGenerator<Row> {
+  using bench = new Workbench();
+  await bench.run(chain({ ...make, save: save("made.adf") }));
+  bench.repeatTo("made.adf", FILE_BYTES, "input.adf");
+  const [short, long] = copies.map((count) => bench.links("input.adf", count).map((name) => bench.path(name)));
+  yield* costOf(what, actors, short, long);
+}
+
+async function* costOfChain(): AsyncGenerator<Row> {
+  using bench = new Workbench();
+  for (const [file, decays] of [["short.adf", 400_000], ["long.adf", 2_000_000]] as const) {
+    await bench.run(chain({ simulate: { use: "simulator", crystals: "00A..14C", decays }, save: save(file) }), 2);
+  }
+  const correct = { use: "post-psa", calibration: "simulated" };
+  const actors = { preprocess: PREPROCESS, psa: PSA, correct, build: BUILD, track: TRACK };
+  yield* costOf("raw traces to gamma rays, 45 crystals", actors, [bench.path("short.adf")], [bench.path("long.adf")]);
 }
 
 export async function* monitoring(): AsyncGenerator<Row> {
-  using bench = new Workbench();
-  const row = (what: string, value: number): Row => (
-    { figure: `throughput lost to --listen: ${what}, file to file`, value, unit: "%", atMost: 5 }
-  );
-  const events = { simulate: { use: "simulator", emit: "hits", decays: 200_000 }, build: { use: "event-builder" } };
-  yield row("tracking, 180 crystals", await costOf(bench, events, { track: { use: "tracking" } }, 1));
-  const traces = {
-    simulate: { use: "simulator", crystals: "00A", decays: 500_000 },
-    preprocess: { use: "preprocess", calibration: "simulated" },
-  };
-  // Ten times the bytes make a run as long as the other, which it takes to tell 5 % from noise.
-  yield row("psa", await costOf(bench, traces, { psa: { use: "psa", basis: "nominal" } }, 10));
+  yield* costOfChain();
+  const traces = { simulate: { use: "simulator", crystals: "00A", decays: 500_000 }, preprocess: PREPROCESS };
+  yield* costAlone("psa alone, one crystal", traces, { psa: PSA }, [5, 25]);
+  const events = { simulate: { use: "simulator", emit: "hits", decays: 200_000 }, build: BUILD };
+  yield* costAlone("tracking alone, 180 crystals", events, { track: TRACK }, [1, 3]);
 }

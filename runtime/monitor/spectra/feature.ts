@@ -152,7 +152,6 @@ export const spectra: FeatureMaker = (around) => {
       "POST /api/spectra/clear": (body) => spectra.clear(readRequest(Clearing, body)),
     },
     opening: ({ plan }) => spectra.open(plan.nodes.map(({ group }) => group)),
-    // The program ends with a replay.
     closing: () => spectra.keep(),
   };
 };

@@ -1,7 +1,7 @@
 // The spectra that one thread holds of one stage, and how they are listed, read and cleared. They are plain data, so
 // the main thread can take them over when a run ends.
 import { axis, type Place, type Slab } from "../../../kernels/spectra/table.ts";
-import { crystalName, layout } from "../../adf/mod.ts";
+import { crystalName, layout, TracesView } from "../../adf/mod.ts";
 import type { Axis, Spectrum } from "../../sdk/spectrum.ts";
 import type { SpectrumInfo, StageSpectra } from "../api.ts";
 import { type Elastic, elastic } from "./elastic.ts";
@@ -9,7 +9,7 @@ import { type TableName, TABLES } from "./standard.ts";
 
 const TRACES = "traces";
 
-export interface Traces {
+interface Traces {
   timestamp: number;
   /** The channels end to end. */
   samples: Int16Array;
@@ -19,7 +19,8 @@ export interface Holdings {
   stage: string;
   /** By crystal. A table that is not by crystal has one. */
   slabs: Record<TableName, (Slab | undefined)[]>;
-  traces: (Traces | undefined)[];
+  /** By crystal, a recent frame; one without bytes once it has been cleared. */
+  traces: (DataView | undefined)[];
   elastics: Map<string, Elastic>;
   /** Those that actors fill themselves. They are saved with the run, so they are never cleared. */
   own: { name: string; crystal?: number; spectrum: Pick<Spectrum, "x" | "y" | "counts" | "outside"> }[];
@@ -87,6 +88,16 @@ function sumSlabs(place: Place, slabs: (Slab | undefined)[], { crystal, segment,
   return { x: place.x, y: rows ? axis(`${across}.id`, "", 0, rows) : place.y, counts, outside };
 }
 
+function tracesOf(data: DataView): Traces {
+  const frame = new TracesView().moveTo(data, 0), { sampleCount, timestamp } = frame, { CORES, SEGMENTS } = layout;
+  const samples = new Int16Array((SEGMENTS + CORES) * sampleCount);
+  for (let index = 0, at = 0; index < SEGMENTS + CORES; index++) {
+    const channel = index < SEGMENTS ? frame.segment(index) : frame.core(index - SEGMENTS);
+    for (let sample = 0; sample < sampleCount; sample++) samples[at++] = channel.sample(sample);
+  }
+  return { timestamp, samples };
+}
+
 /** The main thread refuses a choice that the list does not allow. */
 export function read(holdings: Holdings, choice: Choice): Share[] {
   const { name, crystal } = choice, found = placesOf(holdings).get(name!), stretched = holdings.elastics.get(name!);
@@ -94,7 +105,9 @@ export function read(holdings: Holdings, choice: Choice): Share[] {
   if (found) return [sumSlabs(found.place, holdings.slabs[found.table], choice)];
   if (stretched) return [{ elastic: stretched }];
   const isChosen = (id?: number): boolean => crystal === undefined || id === crystal;
-  const traces = holdings.traces.flatMap((traces, id) => traces && name === TRACES && isChosen(id) ? { traces } : []);
+  const traces = holdings.traces.flatMap((frame, id) =>
+    frame?.byteLength && name === TRACES && isChosen(id) ? { traces: tracesOf(frame) } : []
+  );
   const own = holdings.own.filter((each) => each.name === name && isChosen(each.crystal));
   return [...traces, ...own.map(({ spectrum: { x, y, counts, outside } }) => ({ x, y, counts, outside }))];
 }
@@ -107,7 +120,7 @@ export function clear({ slabs, traces, elastics }: Holdings, { name, crystal }: 
       for (const place of places) if (slab && isChosen(place.name, byCrystal ? id : undefined)) place.clear(slab);
     });
   }
-  traces.forEach((kept, id) => kept && isChosen(TRACES, id) && (traces[id] = { ...kept, samples: new Int16Array() }));
+  traces.forEach((kept, id) => kept && isChosen(TRACES, id) && (traces[id] = new DataView(new ArrayBuffer())));
   for (const [other, spectrum] of elastics) {
     if (isChosen(other)) Object.assign(spectrum, elastic(spectrum, spectrum.columns, spectrum.leastWidth));
   }

@@ -4,7 +4,6 @@ import type { Slab, Table } from "../../../kernels/spectra/table.ts";
 import {
   type Batch,
   type Catalogue,
-  channelStart,
   type Frame,
   type FrameType,
   idAt,
@@ -146,7 +145,8 @@ export class Stage {
     if (++slab.frames === PEAK_FRAMES) this.#watchPeaks(spectra, slabs);
     if (now < this.#tracesDue[crystal]) return;
     this.#tracesDue[crystal] = now + TRACES_MS;
-    this.holdings.traces[crystal] = { timestamp: timestampAt(data, at), samples: samplesOf(data, at) };
+    const start = data.byteOffset + at;
+    this.holdings.traces[crystal] = new DataView(data.buffer.slice(start, start + lengthAt(data, at)));
   }
 
   #watchPeaks({ core }: CrystalSpectra, slabs: (Slab | undefined)[]): void {
@@ -178,15 +178,3 @@ export class Stage {
 
 const sampleCountAt = (data: DataView, at: number): number =>
   data.getUint32(at + layout.CHANNELS_START + layout.SEGMENT_SAMPLE_COUNT, true);
-
-function samplesOf(data: DataView, at: number): Int16Array {
-  const count = sampleCountAt(data, at), channels = layout.SEGMENTS + layout.CORES;
-  const samples = new Int16Array(channels * count), bytes = count * samples.BYTES_PER_ELEMENT;
-  for (let channel = 0; channel < channels; channel++) {
-    const first = at + channelStart(channel + 1, count) - bytes;
-    for (let index = 0; index < count; index++) {
-      samples[channel * count + index] = data.getInt16(first + 2 * index, true);
-    }
-  }
-  return samples;
-}
