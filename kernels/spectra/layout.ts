@@ -8,12 +8,6 @@ export const AXES_START = 96; // u32: of the axis's spectrum in a slab
 export const AXES_OUTSIDE = 128; // u32: the bin of the entries beyond that spectrum's axes, from its start
 export const AXES_BYTES = 160;
 
-/**
- * After a spectrum's bins come the entries outside them, and then a gap. Without that, the busiest bins of all segments
- * would fall into the same few sets of the cache.
- */
-export const AFTER_BINS = 65;
-
 // A stage. Each of its three tables has the address of its slab, or 0, and then that of its axes.
 export const STAGE_HITS = 0;
 export const STAGE_EVENTS = 8;

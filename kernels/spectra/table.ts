@@ -1,6 +1,5 @@
 // Spectra that are filled together lie end to end in one array, so that a frame needs one look-up.
 import type { Axis } from "../../runtime/sdk/spectrum.ts";
-import { AFTER_BINS } from "./layout.ts";
 
 /**
  * One crystal's counts for a table. It is plain data, like all that a stage holds. A count is the sum of two parts, and
@@ -30,7 +29,10 @@ export const axis = (quantity: string, unit: string, from: number, to: number, b
   { quantity, unit, from, to, bins }
 );
 
-/** Where one spectrum lies in a slab: for each of its parts, its bins and then the entries outside them. */
+/**
+ * Where one spectrum lies in a slab: its bins, and then the entries outside them. Each holds all its parts side by side,
+ * so the noise of 36 segments falls into a few lines of the cache.
+ */
 export class Place {
   readonly name: string;
   readonly start: number;
@@ -42,19 +44,19 @@ export class Place {
     this.bins = x.bins * (y?.bins ?? 1);
   }
 
-  startOf(part: number): number {
-    return this.start + part * (this.bins + AFTER_BINS);
+  get end(): number {
+    return this.start + (this.bins + 1) * this.parts;
   }
 
   /** Adds one part's bins to every `step`th of `sums` from `first`, and returns its entries outside. */
   addTo(sums: Float64Array, slab: Slab, part: number, first: number, step: number): number {
-    const start = this.startOf(part), { bins } = this;
-    for (let bin = 0; bin < bins; bin++) sums[first + bin * step] += countIn(slab, start + bin);
-    return countIn(slab, start + bins);
+    const start = this.start + part, { bins, parts } = this;
+    for (let bin = 0; bin < bins; bin++) sums[first + bin * step] += countIn(slab, start + bin * parts);
+    return countIn(slab, start + bins * parts);
   }
 
   clear({ low, high }: Slab): void {
-    const { start } = this, end = this.startOf(this.parts);
+    const { start, end } = this;
     // Writing zeros over zeros would make the system commit memory that has never been used.
     for (let at = start; at < end; at++) if (low[at] !== 0) low[at] = 0;
     high.forEach((page, index) => {
@@ -72,7 +74,7 @@ export class Table {
 
   add(title: string, x: Axis, y?: Axis, parts?: number): Place {
     const place = new Place(this.length, title, x, y, parts);
-    this.length = place.startOf(place.parts);
+    this.length = place.end;
     this.places.push(place);
     return place;
   }

@@ -6,7 +6,7 @@ import {
   KEY_LENGTH, KEY_TIMESTAMP, PSA_CORE_ENERGY, PSA_CORE_TIME, PSA_HEAD_BYTES, PSA_ID, SAMPLE_NS, SEGMENTS, TRUTH_ID,
 } from "../../../runtime/adf/layout";
 import {
-  AFTER_BINS, AXES_BINS, AXES_BINS_A_UNIT, AXES_FIRST, AXES_OUTSIDE, AXES_START, MET_COMPOSITES,
+  AXES_BINS, AXES_BINS_A_UNIT, AXES_FIRST, AXES_OUTSIDE, AXES_START, MET_COMPOSITES,
   MET_CRYSTALS, MET_GAMMAS, MET_OTHERS, STAGE_ENTERS_PLAIN_EVENTS, STAGE_EVENTS, STAGE_GAMMAS, STAGE_HITS,
   STAGE_HITS_STRIDE, STAGE_PERIOD, TABLE_AXES, TRACE_VALUES,
 } from "../layout";
@@ -89,12 +89,11 @@ export function startList(at: usize): void {
 /** The axes are the core's energy and time, and the segments' energy. Returns the list's new end. */
 export function listTraces(slab: i32, axes: usize, values: usize): usize {
   const list = listEnd, segments = axes + 8, outside = v128.load32_splat(segments, AXES_OUTSIDE);
-  const stride = i32x4.add(outside, i32x4.splat(AFTER_BINS));
-  let starts = i32x4.add(i32x4.splat(slab + load<i32>(segments, AXES_START)), i32x4.mul(stride, i32x4(0, 1, 2, 3)));
-  for (let at: usize = 0; at < 4 * SEGMENTS; at += 16, starts = i32x4.add(starts, i32x4.shl(stride, 2))) {
+  let starts = i32x4.add(i32x4.splat(slab + load<i32>(segments, AXES_START)), i32x4(0, 1, 2, 3));
+  for (let at: usize = 0; at < 4 * SEGMENTS; at += 16, starts = i32x4.add(starts, i32x4.splat(4))) {
     const bins = wholeBins(v128.load(values + at), v128.load32_splat(segments, AXES_BINS_A_UNIT));
     const places = i32x4.sub(bins, v128.load32_splat(segments, AXES_FIRST));
-    v128.store(list + at, i32x4.add(starts, i32x4.min_u(places, outside)));
+    v128.store(list + at, i32x4.add(starts, i32x4.mul(i32x4.min_u(places, outside), i32x4.splat(SEGMENTS))));
   }
   const core = values + 4 * SEGMENTS;
   v128.store(list, binsOf(i32x4.splat(slab), axes, energyAndTime(core, core + 4)), 4 * SEGMENTS);
