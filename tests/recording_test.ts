@@ -231,7 +231,7 @@ Deno.test("live, a stream with transitions alone holds the others back no furthe
     live = await Follower.open(run);
   busy.write(frames(0, 3000));
   await idle.transition("slowUpdate", 2000);
-  assert.deepEqual(timesOf((await live.catchUp()).bytes), range(2001));
+  assert.deepEqual(timesOf((await live.catchUp()).bytes), range(2000));
   assert.ok(live.parts.length >= 4, "the frames come in batches of the usual size");
   await busy.end(2999), await idle.end(2999);
   assertSame((await live.catchUp()).bytes, concat(busy.given));
@@ -322,4 +322,17 @@ Deno.test("reading live gives what reading afterwards does, however writers and 
     }),
     { seed: 6, numRuns: 8 },
   );
+});
+
+Deno.test("streams are read in order though a time offset has put frames before the transition that they follow", async () => {
+  using scratch = new Scratch();
+  const folder = scratch.path("run_0001"), streams = ["a", "b", "c", "d"], after = [100, 98, 95, 97];
+  for (const [index, time] of after.entries()) {
+    const stream = await Stream.begin(folder, { stream: index, streams });
+    stream.write(frames(index, 1));
+    await stream.pause(100);
+    stream.write(frames(time, 2, 10));
+    await stream.end(200);
+  }
+  assert.deepEqual(timesOf((await readRun(folder)).bytes), [0, 1, 2, 3, 95, 97, 98, 100, 105, 107, 108, 110]);
 });

@@ -44,6 +44,12 @@ const PATIENCE_MS = 10_000;
 /** For the reads of all streams together, and for one. */
 const ALL_READ_BYTES = 32 << 20, MOST_READ_BYTES = 1 << 20;
 
+/**
+ * What goes first at one time. A time offset can put the frames after a transition before its timestamp: such a lane is
+ * held until every lane has passed that transition, which may hide a frame that is earlier still.
+ */
+const MARK = 0, HELD = 1, DATA = 2;
+
 interface Lane {
   reader: StreamReader;
   piece?: Piece;
@@ -118,9 +124,13 @@ export class RunReader implements Disposable {
 
   /** Goes on until a batch is full, or the stream that is furthest behind has no more yet. */
   #merge(writer: BatchWriter): "needs codec" | undefined {
-    const heap = this.#heap;
+    const heap = this.#heap, lanes = this.#lanes.length;
     while (heap.size > 0 && !writer.full) {
-      const { rank } = heap, lane = this.#lanes[rank];
+      const turn = Math.floor(heap.rank / lanes), rank = heap.rank - turn * lanes, lane = this.#lanes[rank];
+      if (turn === HELD) {
+        this.#releaseHeld();
+        continue;
+      }
       if (lane.compressed && !this.#codec) return "needs codec";
       if (lane.at < lane.data.byteLength) this.#copy(lane, writer);
       else {
@@ -131,9 +141,18 @@ export class RunReader implements Disposable {
       }
       // A frame without a time keeps the place of the one before it.
       if (lane.at < lane.data.byteLength && (lane.piece!.isMark || isTimed(idAt(lane.data, lane.at)))) {
-        heap.replace(timestampAt(lane.data, lane.at), rank);
+        const time = timestampAt(lane.data, lane.at);
+        if (lane.piece!.isMark) heap.replace(time, MARK * lanes + rank);
+        else if (turn === MARK && time < heap.time) heap.replace(heap.time, HELD * lanes + rank);
+        else heap.replace(time, DATA * lanes + rank);
       }
     }
+  }
+
+  #releaseHeld(): void {
+    const heap = this.#heap, lanes = this.#lanes.length, { time } = heap, held = [];
+    for (; heap.size > 0 && heap.time === time && heap.rank < DATA * lanes; heap.pop()) held.push(heap.rank % lanes);
+    for (const rank of held) heap.push(timestampAt(this.#lanes[rank].data, this.#lanes[rank].at), DATA * lanes + rank);
   }
 
   #load(lane: Lane, piece: Piece): void {
