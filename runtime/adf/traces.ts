@@ -5,6 +5,7 @@ import { defineFrameType, type FrameType, type Quantity, stored } from "./frame_
 import * as layout from "./layout.ts";
 
 const { CHANNELS_START, CORE_HEAD_BYTES, CORES, SEGMENT_HEAD_BYTES, SEGMENTS } = layout;
+// Taken through `layout`, these keep V8 from inlining a read in `check`.
 const { CORE_SAMPLE_COUNT, SEGMENT_SAMPLE_COUNT } = layout;
 const SAMPLE_BYTES = 2;
 const CHANNELS = SEGMENTS + CORES;
@@ -75,6 +76,11 @@ export class TracesView extends CrystalEvent {
   /** Core 0 has the high gain. */
   core(index: number): Core {
     return this.#core.startAt(channelStart(SEGMENTS + index, this.sampleCount));
+  }
+
+  /** The segments, and then the cores. */
+  channel(index: number): Segment {
+    return index < SEGMENTS ? this.segment(index) : this.core(index - SEGMENTS);
   }
 }
 

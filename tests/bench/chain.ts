@@ -5,9 +5,9 @@ import { digest } from "../../runtime/storage/cache.ts";
 import { nominalBasis } from "../../runtime/storage/nominal_basis.ts";
 import { type Actors, chain, read, type Row, save, Workbench } from "./workbench.ts";
 
-const PREPROCESS = { use: "preprocess", calibration: "simulated" };
-const PSA = { use: "psa", basis: "nominal" };
-const POST_PSA = { use: "post-psa", calibration: "simulated" };
+export const PREPROCESS = { use: "preprocess", calibration: "simulated" };
+export const PSA = { use: "psa", basis: "nominal" };
+export const POST_PSA = { use: "post-psa", calibration: "simulated" };
 const ALL_CRYSTALS = "00A..59C";
 const LONG_BYTES = 1e9;
 

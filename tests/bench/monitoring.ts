@@ -1,13 +1,12 @@
 // What listening costs, with all its spectra and alarms. The machine's speed wanders by more than that, so a plain run
 // and a listening one go at the same time, on the same core.
 import { median } from "../../kernels/common/statistics.ts";
+import { POST_PSA, PREPROCESS, PSA } from "./chain.ts";
 import { type Actors, chain, read, type Row, save, Workbench } from "./workbench.ts";
 
 const FILE_BYTES = 500e6;
 const ROUNDS = 3;
 
-const PREPROCESS = { use: "preprocess", calibration: "simulated" };
-const PSA = { use: "psa", basis: "nominal" };
 const BUILD = { use: "event-builder" }, TRACK = { use: "tracking" };
 
 const toFirstCore = ({ pid }: Deno.ChildProcess): unknown =>
@@ -47,8 +46,7 @@ async function* costOfChain(): AsyncGenerator<Row> {
   for (const [file, decays] of [["short.adf", 400_000], ["long.adf", 2_000_000]] as const) {
     await bench.run(chain({ simulate: { use: "simulator", crystals: "00A..14C", decays }, save: save(file) }), 2);
   }
-  const correct = { use: "post-psa", calibration: "simulated" };
-  const actors = { preprocess: PREPROCESS, psa: PSA, correct, build: BUILD, track: TRACK };
+  const actors = { preprocess: PREPROCESS, psa: PSA, correct: POST_PSA, build: BUILD, track: TRACK };
   yield* costOf("raw traces to gamma rays, 45 crystals", actors, [bench.path("short.adf")], [bench.path("long.adf")]);
 }
 

@@ -64,7 +64,7 @@ const traces = new TracesView(), hits = new PsaView();
 function addTrace(total: Sums, channel: number): void {
   const samples = traces.sampleCount;
   if (!fit(total, samples)) return;
-  const trace = channel < layout.SEGMENTS ? traces.segment(channel) : traces.core(channel - layout.SEGMENTS);
+  const trace = traces.channel(channel);
   for (let sample = 0; sample < samples; sample++) total.sums[sample] += trace.sample(sample);
 }
 

@@ -92,7 +92,7 @@ function tracesOf(data: DataView): Traces {
   const frame = new TracesView().moveTo(data, 0), { sampleCount, timestamp } = frame, { CORES, SEGMENTS } = layout;
   const samples = new Int16Array((SEGMENTS + CORES) * sampleCount);
   for (let index = 0, at = 0; index < SEGMENTS + CORES; index++) {
-    const channel = index < SEGMENTS ? frame.segment(index) : frame.core(index - SEGMENTS);
+    const channel = frame.channel(index);
     for (let sample = 0; sample < sampleCount; sample++) samples[at++] = channel.sample(sample);
   }
   return { timestamp, samples };

@@ -23,7 +23,7 @@ const noiseless = onceEach((shape) => Detector.make(Number(shape), { ...NOMINAL_
 
 export const tracesOf = (frame: TracesView): Traces =>
   listOf(layout.SEGMENTS + 1, (index) => {
-    const channel = index < layout.SEGMENTS ? frame.segment(index) : frame.core(0);
+    const channel = frame.channel(index);
     return listOf(frame.sampleCount, (sample) => channel.sample(sample));
   });
 
